@@ -76,6 +76,40 @@ def test_avro_references_decimals_and_bytes(registry):
     assert (found.values, found.included) == ({"paid.amount": 19.99}, {"id": "/w=="})
 
 
+def test_an_avro_type_that_two_references_share(registry):
+    client = SchemaRegistryClient({"url": registry.url})
+
+    def record(name, imports=(), **fields):
+        schema = {"type": "record", "name": name, "namespace": "plant"}
+        schema["fields"] = [{"name": field, "type": kind} for field, kind in fields.items()]
+        schema = Schema(json.dumps(schema), "AVRO", [SchemaReference(f"plant.{each}", each, 1) for each in imports])
+        client.register_schema(name, schema)
+        return schema
+
+    record("Gauge", levels={"type": "array", "items": "double"})
+    record("Inlet", ["Gauge"], gauge="Gauge")
+    record("Outlet", ["Gauge"], gauge="plant.Gauge")
+    write = registry.writer("avro", record("Pump", ["Inlet", "Outlet"], inlet="Inlet", outlet="Outlet"))
+    settings = through(registry, "avro", features="inlet.gauge.levels.0,outlet.gauge.levels.1")
+
+    def pump(*levels):
+        return write({"inlet": {"gauge": {"levels": [1.5]}}, "outlet": {"gauge": {"levels": list(levels)}}})
+
+    assert list(point(pump(2.0, 3.0), **settings).values.values()) == [1.5, 3.0]
+    assert refusal(pump(2.0, float("nan")), **settings).reason == "bad_value"
+
+    # A topic of several types has a union of references for its schema.
+    names = ["plant.Inlet", "plant.Gauge"]
+    union = Schema(json.dumps(names), "AVRO", [SchemaReference(name, name[6:], 1) for name in names])
+    message = registry.writer("avro", union)({"levels": [4.5]})
+    assert point(message, **through(registry, "avro", features="levels.0")).values == {"levels.0": 4.5}
+
+
+@pytest.mark.parametrize("schema", ['"double"', '{"type": "double"}', '["null", "double"]'])
+def test_a_bare_avro_number(registry, schema):
+    assert point(registry.writer("avro", schema)(2.5), **through(registry, "avro", features="0")).values == {"0": 2.5}
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_outage_changes_nothing_and_makes_no_dead_letter(registry, format):
     records = batch([b"junk", registry.writer(format)(READING)])
@@ -107,7 +141,7 @@ def test_a_registry_that_was_slow_to_fail_is_left_alone_for_a_while(registry, mo
     message, settings = registry.writer("avro")(READING), through(registry, "avro")
     waited = []
     clock = SimpleNamespace(monotonic=lambda: 5 * len(registry.requests) + sum(waited))  # A request takes 5 s.
-    monkeypatch.setattr("gsilof.stream.registry_formats.time", clock)
+    monkeypatch.setattr("gsilof.stream.registry.framing.time", clock)
     registry.outage = (504, b"")
     for _ in range(10):
         with pytest.raises(RegistryUnavailableError, match="HTTP 504"):
@@ -183,6 +217,6 @@ def test_a_wrong_setup_is_refused_at_once(registry, tmp_path, monkeypatch):
     (tmp_path / "typo").write_text("basic.auth=a:b")
     with pytest.raises(UserError, match=r"schema_registry_config: .*basic\.auth"):
         through(registry, "avro", str(tmp_path / "typo"))
-    monkeypatch.setitem(sys.modules, "gsilof.stream.registry_formats", None)
+    monkeypatch.setitem(sys.modules, "gsilof.stream.registry.framing", None)
     with pytest.raises(UserError, match=r"pip install '\.\[registry\]'"):
         through(registry, "avro")

@@ -21,7 +21,7 @@ def deserializer(settings: InputSettings) -> Parser | None:
     if not all(each.strip().startswith(("http://", "https://")) for each in url.split(",")):
         raise UserError("schema_registry_url must start with http:// or https://")
     try:
-        from gsilof.stream.registry_formats import FramedReader
+        from gsilof.stream.registry.framing import FramedReader
     except ImportError as error:
         raise UserError(f"a Schema Registry needs an extra: {install_hint('registry')} ({error})") from None
     path = settings.schema_registry_config

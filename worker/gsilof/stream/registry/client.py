@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from confluent_kafka.schema_registry import RegisteredSchema, Schema, SchemaRegistryClient
+from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
 from confluent_kafka.schema_registry.error import SchemaRegistryError
 
 from gsilof.errors import UserError
@@ -37,8 +37,9 @@ class RegistryClient(SchemaRegistryClient):
             raise RegistryUnavailableError("the Schema Registry answered with no schema. Check schema_registry_url")
         return schema
 
-    def get_version(self, *arguments: Any, **options: Any) -> RegisteredSchema:
-        return self._ask(super().get_version, *arguments, **options)
+    def referred_to(self, reference: SchemaReference, spelling: str | None = None) -> Schema:
+        """The schema that another imports, even if it has been soft-deleted since."""
+        return self._ask(self.get_version, reference.subject, reference.version, True, spelling).schema
 
     def _ask(self, question: Callable[..., T], *arguments: Any, **options: Any) -> T:
         try:
