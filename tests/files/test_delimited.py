@@ -79,6 +79,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, form):
         ("a;b\n1,234;5\n2,500;6\n", "'2,500' in column 'a'.*--decimal", {"decimal": "comma"}, [[1.234, 5], [2.5, 6]]),
         ("a;b\n1,234;5\n2,500;6\n", "thousands", {"decimal": "point"}, [[1234, 5], [2500, 6]]),
         ("1,5;2,5\n3,1;4,2\n", "--delimiter", {"delimiter": ";"}, [[1.5, 2.5], [3.1, 4.2]]),
+        ("1,5|2,5\n3,1|4,2\n", "--delimiter", {"delimiter": "|"}, [[1.5, 2.5], [3.1, 4.2]]),
         ("name,a\nZürich,1\n".encode("latin-1"), "--encoding", {"encoding": "latin-1"}, [[1]]),
         ("name,a\nZürich,1\n".encode("utf-16"), "--encoding", {"encoding": "utf-16"}, [[1]]),
     ],
@@ -170,6 +171,19 @@ def test_a_file_with_no_header_loses_no_row(read):
 
 def test_one_column_with_decimal_commas(read):
     assert read("level\n1,5\n2\n3,25\n").values == [[1.5], [2], [3.25]]
+
+
+@pytest.mark.parametrize("delimiter", ";\t|")
+@pytest.mark.parametrize("names", [["depth", "width"], ["depth, mm", "width, mm"]])
+def test_decimal_commas_that_outnumber_the_delimiters(read, delimiter, names):
+    rows = [names, *[["64,41", "-72,47"], ["3,32", "38,23"]] * 20]
+    result = read("Report, 2024\n" + "".join(delimiter.join(row) + "\n" for row in rows))
+
+    assert (result.features, result.values) == (names, [[64.41, -72.47], [3.32, 38.23]] * 20)
+
+
+def test_semicolons_inside_a_column_do_not_separate(read):
+    assert read("x,tags (a;b),y\n" + "1,hot;dry,2\n" * 40).values == [[1, 2]] * 40
 
 
 def test_a_path_is_neither_a_pattern_nor_sql(read):

@@ -49,6 +49,20 @@ def test_a_field_that_first_appears_late_is_a_feature_too(read):
     assert (result.features, result.values[-1], result.times[-1]) == (["m.x", "m.y"], [1, 2], 1709280001000)
 
 
+@pytest.mark.parametrize(
+    ("last", "features"),
+    [
+        ('{"name": "a", "m": {"x": 1}, "list": [1], "spare": 2}', ["m.x", "list.0", "spare"]),
+        ('{"name": "a", "m": {"x2": 1}, "list": [1], "spare": null}', ["m.x", "list.0", "m.x2"]),
+        ('{"name": "a", "m": {"x": 1}, "list": [1, 2], "spare": null}', ["m.x", "list.0", "list.1"]),
+        ('{"name": "a", "z": 1, "y": "b", "m": {"x": 1}, "list": [1], "spare": null}', ["m.x", "list.0", "z"]),
+    ],
+)
+def test_a_late_field_is_found_however_like_the_others_its_line_is(read, last, features):
+    usual = '{"name": "a", "m": {"x": 1}, "list": [1], "spare": null}\n'
+    assert sorted(read(usual * 20_000 + last, "a.jsonl").features) == sorted(features)
+
+
 def test_a_topic_dump_is_read_as_the_worker_would(read):
     cpu = '{"name": "cpu", "tags": {"host": "h"}, "fields": {"idle": 9}, "timestamp": 1709280000}'
     disk = '{"name": "disk", "tags": {"host": "h"}, "fields": {"free": 1}, "timestamp": 1709280000}'

@@ -1,6 +1,5 @@
 """A whole file's rows by exact LOF. Each key's rows are a data set of their own."""
 
-from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from gsilof.detection.points import Floats, Integers, Key
 from gsilof.errors import UserError
 from gsilof.files.reading import Reading
-from gsilof.files.rows import NO_TIME, BadRow, as_matrix
+from gsilof.files.rows import NO_TIME, BadRows, as_matrix
 from gsilof.lof.ti_lof import BatchLOF, ti_lof
 from gsilof.messages.text import key_text
 
@@ -33,32 +32,36 @@ class _Loaded(NamedTuple):
 
 def rank(reading: Reading, k: int, top: int) -> Ranking:
     file = _load(reading)
-    members: defaultdict[Key, list[int]] = defaultdict(list)
-    for point, key in enumerate(file.keys):
-        members[key].append(point)
+    groups = _by_key(file.keys)
     lof = np.full(len(file.keys), np.nan)
+    is_complete = np.empty(len(lof), np.bool_)
     distances = brute_force = 0
-    bad = []
-    for points in map(np.array, members.values()):
+    for points in groups:
         # Keys may have different features: a row is incomplete only if it lacks one that its key has.
         values = file.values[points]
         values = values[:, ~np.isnan(values).all(axis=0)]
-        is_complete = ~np.isnan(values).any(axis=1)
-        complete = points[is_complete]
-        bad += [BadRow(row, "has a missing value") for row in file.rows[points[~is_complete]].tolist()]
-        if len(complete) > k:
-            batch = ti_lof(values[is_complete], k)
-            lof[complete] = batch.lof
+        is_complete[points] = ~np.isnan(values).any(axis=1)
+        if (count := int(np.count_nonzero(is_complete[points]))) > k:
+            batch = ti_lof(values, k)
+            lof[points] = batch.lof
             distances += batch.distance_computations
-            brute_force += len(complete) * (len(complete) - 1)
-        elif len(members) > 1:
-            bad += [BadRow(row, f"its key has no more than k={k} rows") for row in file.rows[complete].tolist()]
-    reading.report(sorted(bad))
+            brute_force += count * (count - 1)
     if not brute_force:
-        raise UserError(f"--k {k} needs at least {k + 1} complete rows" + " of one key" * (len(members) > 1))
+        raise UserError(f"--k {k} needs at least {k + 1} complete rows" + " of one key" * (len(groups) > 1))
+    left_out = np.flatnonzero(np.isnan(lof))
+    whys = (f"its key has no more than k={k} rows" if is_complete[each] else "has a missing value" for each in left_out)
+    reading.report(BadRows(file.rows[left_out], whys))
     best = BatchLOF(lof, distances).top(top).tolist()
     entries = [_entry(file, point, place, float(lof[point])) for place, point in enumerate(best, 1)]
-    return Ranking(entries, int(np.count_nonzero(~np.isnan(lof))), distances, brute_force)
+    return Ranking(entries, len(lof) - len(left_out), distances, brute_force)
+
+
+def _by_key(keys: list[Key]) -> list[Integers]:
+    """The points of each key, in order."""
+    firsts: dict[Key, int] = {}
+    first_of_key = np.fromiter(map(firsts.setdefault, keys, range(len(keys))), np.int64, len(keys))
+    order = first_of_key.argsort(kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(first_of_key[order])) + 1)
 
 
 def _load(reading: Reading) -> _Loaded:

@@ -2,6 +2,7 @@
 
 import re
 import statistics
+from dataclasses import replace
 from typing import NamedTuple
 
 import duckdb
@@ -39,12 +40,14 @@ def delimited_table(database: duckdb.DuckDBPyConnection, source: Source, setting
     rows = [[cell.strip() for cell in row if cell is not None] for row in top]
     if not rows:
         raise UserError(f"{source.name} has no rows")
+    if not settings.delimiter and delimiter == "," and (other := _between_decimal_commas(rows)):
+        return delimited_table(database, source, replace(settings, delimiter=other))
     header_row = _header_row(rows, has_header) if settings.header_row is None else settings.header_row
     if header_row >= len(rows):
         raise UserError(f"{source.name} has no rows below its header")
     usual_width = statistics.median_high(map(len, rows[header_row:]))
     header = rows[header_row - 1] if header_row else [""] * usual_width
-    if not header_row and not settings.delimiter and any(re.search("[;\t]", cell) for cell in rows[0]):
+    if not header_row and not settings.delimiter and any(re.search(r"[;\t]|\d\|-?\d", cell) for cell in rows[0]):
         raise UserError(f"cannot tell what separates the fields of {source.name}: give --delimiter")
 
     # Only the serial scanner takes both short rows and quoted line breaks, and it keeps all that it has read until
@@ -82,6 +85,21 @@ def _sniff(database: duckdb.DuckDBPyConnection, options: str, source: Source) ->
     if not found:
         raise UserError(f"cannot read {source.name} as CSV: is a quote left open, or does it need --encoding?")
     return max(found, key=lambda dialect: dialect.width)
+
+
+def _between_decimal_commas(rows: list[Row]) -> str | None:
+    """The true delimiter, if `rows` were split at decimal commas, which the sniffer prefers when they are more.
+
+    It must split numbers with a decimal comma out of rows, and a header above them into as many fields.
+    """
+    for other in ";\t|":
+        split = [",".join(row).split(other) for row in rows]
+        usual = statistics.median_high(map(len, split))
+        full = [row for row in split if len(row) == usual]
+        numbers = [list(filter(_NUMBER.fullmatch, row)) for row in full]
+        if usual > 1 and not numbers[0] and any(cell.count(",") == 1 for row in numbers for cell in row):
+            return other
+    return None
 
 
 def _non_empty_rows(options: str, width: int) -> str:

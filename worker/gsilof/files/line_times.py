@@ -1,6 +1,6 @@
 """Reads the times of JSON lines in every spelling that a table's may have, which are more than a message's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -9,31 +9,27 @@ import numpy as np
 import orjson
 
 from gsilof.detection.points import Floats
-from gsilof.files.table import Column, Table, literal
-from gsilof.files.times import DayOrMonthFirstError, is_time, spelling_of, time_sql
+from gsilof.files.table import Column, Table, as_text, literal
+from gsilof.files.times import DayOrMonthFirstError, is_time, proven_order, spelling_of, time_sql
 from gsilof.messages.times import TimeReader, read_times
 
 
 def time_reader(
-    database: duckdb.DuckDBPyConnection, path: str, batches: Iterable[list[Any]], time_format: str | None
+    database: duckdb.DuckDBPyConnection, path: str, batches: Iterator[list[Any]], time_format: str | None
 ) -> TimeReader | None:
-    """None if most of the field is not times. `batches` are its cells, and are read until one settles the spelling."""
-    column = Column(path, "c0")
-    doubt = None
-    for cells in batches:
-        try:
-            spelling = spelling_of(Table(database, _rows(cells), [column]), column, time_format)
-        except DayOrMonthFirstError as error:
-            doubt = doubt or error
-            continue
-        if spelling:
-            return partial(_read, database, column, spelling)
-        if not doubt:
-            # A topic's dump may mix ISO 8601 with epoch times, so that neither spelling has most of the cells.
-            return read_times if not time_format and 2 * np.isfinite(read_times(cells)).sum() > len(cells) else None
-    if doubt:
-        raise doubt
-    return None
+    """None if most of the field is not times. `batches` are its sample, then all its cells in case of doubt."""
+    column, sample = Column(path, "c0"), next(batches)
+    try:
+        spelling = spelling_of(Table(database, _rows(sample), [column]), column, time_format)
+    except DayOrMonthFirstError as doubt:
+        pieces = (f"(SELECT {as_text(column)} AS cell FROM ({_rows(cells)}))" for cells in batches)
+        spelling = next(filter(None, (proven_order(database, each, *doubt.spellings) for each in pieces)), None)
+        if not spelling:
+            raise
+    if spelling:
+        return partial(_read, database, column, spelling)
+    # A topic's dump may mix ISO 8601 with epoch times, so that neither spelling has most of the cells.
+    return read_times if not time_format and 2 * np.isfinite(read_times(sample)).sum() > len(sample) else None
 
 
 def _read(database: duckdb.DuckDBPyConnection, column: Column, spelling: str, cells: list[Any]) -> Floats:

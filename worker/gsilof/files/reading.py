@@ -2,19 +2,20 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import groupby
+from itertools import islice
 
 import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from gsilof.detection.points import Integers
 from gsilof.errors import UserError
 from gsilof.files.delimited import delimited_table
 from gsilof.files.lines_reader import LinesReader
 from gsilof.files.parquet import parquet_table
-from gsilof.files.rows import BadRow, Reader, Rows
+from gsilof.files.rows import BadRows, Reader, Rows
 from gsilof.files.settings import FileSettings
 from gsilof.files.source import open_source
 from gsilof.files.table import connect
@@ -52,14 +53,14 @@ class Reading:
         if not self._points:
             raise UserError("; ".join([f"{self.name} has no row that can be used", *self.losses(), *self._first_bad]))
 
-    def report(self, bad: list[BadRow]) -> None:
-        self._first_bad = self._first_bad or [f"row {row}: {why}" for row, why in bad[:1]]
+    def report(self, bad: BadRows) -> None:
         explained = max(_EXPLAINED_ROWS - self._bad, 0)
-        for row, why in bad[:explained]:
+        for row, why in zip(bad.rows, islice(bad.whys, explained), strict=False):
+            self._first_bad = self._first_bad or [f"row {row}: {why}"]
             say(f"row {row} left out: {why}")
-        if bad[explained:]:
-            say(f"also left out: rows {_ranges(row for row, _ in bad[explained:])}")
-        self._bad += len(bad)
+        if len(bad.rows) > explained:
+            say(f"also left out: rows {_ranges(bad.rows[explained:])}")
+        self._bad += len(bad.rows)
 
     def losses(self) -> list[str]:
         counts = {"bad rows left out": self._bad, "missing values": self._missing}
@@ -96,7 +97,10 @@ def _progress_bar() -> Progress:
     )
 
 
-def _ranges(rows: Iterable[int]) -> str:
-    """3, 4, 5, 9 as `3-5, 9`."""
-    runs = ([row for _, row in run] for _, run in groupby(enumerate(dict.fromkeys(rows)), lambda at: at[1] - at[0]))
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+def _ranges(rows: Integers) -> str:
+    """3, 4, 4, 5, 9 as `3-5, 9`."""
+    is_gap = np.diff(rows) > 1
+    firsts, lasts = rows[np.append(True, is_gap)].tolist(), rows[np.append(is_gap, True)].tolist()
+    return ", ".join(
+        f"{first}-{last}" if last > first else str(first) for first, last in zip(firsts, lasts, strict=True)
+    )

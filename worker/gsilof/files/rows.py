@@ -1,20 +1,21 @@
 """What every reader gives: a file's rows as batches of points."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from gsilof.detection.points import Floats, Points
+from gsilof.detection.points import Floats, Integers, Points
 from gsilof.files.roles import Roles
 
 NO_TIME = -1
 
 
-class BadRow(NamedTuple):
-    row: int
-    why: str
+class BadRows(NamedTuple):
+    rows: Integers
+    whys: Iterable[str]
+    """One for each row. Only the first few are shown, so they may be made as they are asked for."""
 
 
 class Rows(NamedTuple):
@@ -23,7 +24,7 @@ class Rows(NamedTuple):
     labels: Floats | None
     """Each point's label: 0, 1 or anything else for none."""
     included: dict[str, list[Any]]
-    bad: list[BadRow]
+    bad: BadRows
     skipped: Counter[str]
 
 

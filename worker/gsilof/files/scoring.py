@@ -10,7 +10,7 @@ from gsilof.detection.keys import KeyTable, Outcome
 from gsilof.detection.points import Integers
 from gsilof.errors import UserError
 from gsilof.files.reading import Reading
-from gsilof.files.rows import BadRow, Rows
+from gsilof.files.rows import BadRows, Rows
 from gsilof.messages.events import EventEncoder, Origin
 from gsilof.messages.settings import PipelineSettings
 
@@ -46,9 +46,10 @@ def score(reading: Reading, table: KeyTable, settings: PipelineSettings, expire_
         outcome = table.process(points)
         if reading.roles.features_vary:
             names.update(*points.shapes)
-        reading.report([BadRow(int(points.offsets[each.point]), each.detail) for each in outcome.refused])
+        refused = [each.point for each in outcome.refused]
+        reading.report(BadRows(points.offsets[refused], (each.detail for each in outcome.refused)))
         taken = np.ones(len(points.starts), np.bool_)
-        taken[[each.point for each in outcome.refused]] = False
+        taken[refused] = False
         events = [event for _, event in encoder.encode(points, outcome, rows.included)]
         yield Scored(rows, outcome, taken, encoder.published(points, outcome), events)
     if names:

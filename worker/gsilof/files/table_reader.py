@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from gsilof.detection.points import Key, Points
 from gsilof.files.numbers import Numbers
 from gsilof.files.roles import Roles
-from gsilof.files.rows import NO_TIME, BadRow, Rows
+from gsilof.files.rows import NO_TIME, BadRows, Rows
 from gsilof.files.settings import FileSettings
 from gsilof.files.source import Source
 from gsilof.files.table import Column, Table, as_text, explaining_errors, is_missing, literal
@@ -29,6 +29,7 @@ from gsilof.settings import LARGEST_MAGNITUDE
 _END = b"\xff"
 """Ends each text of a column, so that one `split` gives them all. UTF-8 never holds this byte."""
 _FILTERED = "-"
+"""The problem of a row that `where` skips. No other is so short."""
 _BATCH_VALUES = 1 << 17
 """DuckDB's batches have a fixed number of rows, however wide. Detection makes several copies, so it gets slices."""
 
@@ -116,24 +117,23 @@ class TableReader:
         if roles.label:
             read["label"] = f"coalesce({self._numbers.sql(columns[roles.label])}, 'nan')"
         for index, name in enumerate(roles.included):
-            read[f"included{index}"] = _ended(f"to_json({columns[name].sql})::VARCHAR")
+            read[f"included{index}"] = _ended(f"coalesce(to_json({columns[name].sql})::VARCHAR, 'null')")
         reading = ", ".join(f"{sql} AS {name}" for name, sql in read.items())
         problem = f"coalesce(CASE {' '.join(checks)} END, '')"
         return f"SELECT {', '.join(read)}, {problem} AS problem FROM (SELECT *, {reading} FROM ({self._table.query}))"
 
     def _rows(self, batch: _Slice, first_row: int) -> Rows:
         roles, bounds = self.roles, batch.text_bounds("problem")
-        is_point = bounds[1:] == bounds[:-1]
-        unfit = np.flatnonzero(~is_point).tolist()
-        whys = {first_row + row: batch.text("problem", bounds[row], bounds[row + 1]).decode() for row in unfit}
-        bad = [BadRow(row, why) for row, why in whys.items() if why != _FILTERED]
+        lengths = np.diff(bounds)
+        is_point, unfit = lengths == 0, np.flatnonzero(lengths > len(_FILTERED))
+        whys = (batch.text("problem", bounds[row], bounds[row + 1]).decode() for row in unfit)
 
         def numbers(name: str, kind: type[np.generic] = np.float64) -> NDArray[Any]:
             return np.compress(is_point, batch.numbers(name, kind))
 
         def texts(name: str) -> list[bytes]:
             cells = batch.text(name, *batch.text_bounds(name)[[0, -1]]).split(_END)[:-1]
-            return list(compress(cells, is_point.tolist())) if unfit else cells
+            return cells if is_point.all() else list(compress(cells, is_point.tolist()))
 
         rows = first_row + np.flatnonzero(is_point)
         count, width = len(rows), len(roles.features)
@@ -150,11 +150,13 @@ class TableReader:
             marks=rows << ITEM_BITS,
         )
         included = {
-            name: [orjson.loads(cell) if cell else None for cell in texts(f"included{index}")]
+            name: orjson.loads(b"[%b]" % b",".join(texts(f"included{index}")))
             for index, name in enumerate(roles.included)
         }
-        skipped = Counter[str]({Skip.FILTERED: len(whys) - len(bad)})
-        return Rows(points, numbers("label") if roles.label else None, included, bad, skipped)
+        skipped = Counter[str]({Skip.FILTERED: len(lengths) - count - len(unfit)})
+        return Rows(
+            points, numbers("label") if roles.label else None, included, BadRows(first_row + unfit, whys), skipped
+        )
 
 
 def _ended(text: str) -> str:

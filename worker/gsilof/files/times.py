@@ -1,5 +1,7 @@
 """How a column spells its times, as SQL that reads them in epoch milliseconds."""
 
+import duckdb
+
 from gsilof.errors import UserError
 from gsilof.files.table import Column, Table, as_text, literal
 from gsilof.messages.times import LATEST
@@ -12,7 +14,14 @@ _SPREADSHEET_DAYS = (25_569, 73_050)
 
 
 class DayOrMonthFirstError(UserError):
-    """No day is past the twelfth."""
+    """No day is past the twelfth, so both `spellings` read every value."""
+
+    def __init__(self, column: Column, example: str, spellings: tuple[str, str]) -> None:
+        super().__init__(
+            f"{example!r} in column {column.name!r} may have its day or its month first: "
+            f"give --time-format {spellings[0]} or --time-format {spellings[1]}"
+        )
+        self.spellings = spellings
 
 
 def spelling_of(table: Table, column: Column, time_format: str | None) -> str | None:
@@ -38,7 +47,9 @@ def spelling_of(table: Table, column: Column, time_format: str | None) -> str | 
     if not time_format and best in _DAY_OR_MONTH_FIRST:
         swapped = best.replace("%d", "#").replace("%m", "%d").replace("#", "%m")
         if read[swapped] == read[best]:
-            best = _settle_order(table, column, best, swapped, example)
+            if proven := proven_order(table.database, table.values(column), best, swapped):
+                return proven
+            raise DayOrMonthFirstError(column, example, (best, swapped))
     return best
 
 
@@ -66,16 +77,13 @@ def is_time(milliseconds: str) -> str:
     return f"coalesce({milliseconds} BETWEEN -30610224000000 AND {LATEST}, false)"
 
 
-def _settle_order(table: Table, column: Column, one: str, other: str, example: str) -> str:
-    """Look through the whole file for a day past the twelfth."""
+def proven_order(database: duckdb.DuckDBPyConnection, cells: str, one: str, other: str) -> str | None:
+    """The spelling that alone reads some `cell` of the subquery `cells`, which takes a day past the twelfth."""
     reads_one, reads_other = (is_time(_reader(each, "cell")) for each in (one, other))
-    proof = table.one(f"SELECT {reads_one} FROM {table.values(column)} WHERE {reads_one} <> {reads_other} LIMIT 1")
+    proof = database.execute(f"SELECT {reads_one} FROM {cells} WHERE {reads_one} <> {reads_other} LIMIT 1").fetchall()
     if not proof:
-        raise DayOrMonthFirstError(
-            f"{example!r} in column {column.name!r} may have its day or its month first: "
-            f"give --time-format {one} or --time-format {other}"
-        )
-    return one if proof[0] else other
+        return None
+    return one if proof[0][0] else other
 
 
 def _reader(time_format: str, cell: str) -> str:
