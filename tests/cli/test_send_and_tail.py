@@ -116,6 +116,19 @@ def test_tail_waits_for_its_topic_and_shows_only_committed_events(broker):
         assert text in screen
 
 
+def test_tail_ends_when_its_reader_does_although_no_event_follows(broker):
+    topic = broker.create_topic()
+    producer = Producer(broker.client_config())
+    producer.produce(topic, json.dumps(EVENT))
+    producer.flush()
+
+    flags = "--bootstrap-servers", broker.bootstrap_servers, "--output-topic", topic
+    with started("tail", *flags, stdout=subprocess.PIPE) as tail:
+        assert json.loads(tail.stdout.readline()) == EVENT
+        tail.stdout.close()
+        assert tail.wait(60) == 0
+
+
 def test_the_fleet_feeds_a_real_broker_until_it_is_stopped(broker):
     topic = broker.create_topic()
     flags = "--bootstrap-servers", broker.bootstrap_servers, "--input-topic", topic

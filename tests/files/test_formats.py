@@ -146,3 +146,10 @@ def test_parquet_keeps_its_types_and_opens_its_structs(read, tmp_path):
     assert (result.keys, result.labels) == ([b"0", b"1", b"0"], [0, 1, 0])
     assert result.times == [1709280000000, 1709280001000, 1709280002000]
     assert "not used: history" in result.said
+
+
+def test_a_copied_column_of_parquet_may_hold_what_json_cannot(read, tmp_path):
+    rows = "VALUES (1.5, 'nan'::DOUBLE), (2.5, NULL), (3.5, '-inf'), (4.5, 7)"
+    duckdb.sql(f"FROM ({rows}) t(x, y)").to_parquet(str(tmp_path / "data"))
+
+    assert read(None, "data", include_fields="y").included == {"y": ["NaN", None, "-Infinity", 7]}

@@ -25,11 +25,15 @@ class EventPrinter:
         rows, lines = [], []
         for message in messages:
             try:
-                event = orjson.loads(message.value() or b"")
+                value = message.value() or b""
+                event = orjson.loads(value)
+                if type(event) is not dict:
+                    raise TypeError
                 if self._console:
                     rows.append(alert_row(event).append(f"  #{event['incident']['points']:d}", "dim"))
                 else:
-                    lines.append(orjson.dumps({**event}))
+                    # In JSON a line end can only be white space.
+                    lines.append(value.replace(b"\n", b"").replace(b"\r", b""))
             except (LookupError, TypeError, ValueError, AttributeError):
                 say(f"partition {message.partition()}, offset {message.offset()} is not an event")
         if self._console and rows:

@@ -17,7 +17,7 @@ from gsilof.stream.settings import KafkaSettings
 def tail(follow: bool, kafka: KafkaSettings) -> None:
     """Follow the outlier topic's committed events: a table on a terminal, JSON lines in a pipe."""
     from gsilof.cli.alerts import EventPrinter
-    from gsilof.files.terminal import say
+    from gsilof.files.terminal import reader_has_left, say
     from gsilof.stream.subscriber import Subscriber
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -27,5 +27,5 @@ def tail(follow: bool, kafka: KafkaSettings) -> None:
                 raise UserError(f"the topic {kafka.output_topic} does not exist")
             say(f"the topic {kafka.output_topic} does not exist yet: waiting for a worker to create it")
         printer = EventPrinter(as_table=sys.stdout.isatty())
-        while follow or not subscriber.caught_up:
+        while (follow or not subscriber.caught_up) and not reader_has_left():
             printer.print(subscriber.poll(0.1))

@@ -38,7 +38,7 @@ class LineFields:
             _require_json(source.name, messages)
             documents = self._survey(messages)
             if self.samples:
-                self._example = max(documents, key=len)
+                self._example, self._space = max(documents, key=len), b" " * (b'": ' in piece)
                 return
         raise UserError(f"no line of {source.name} is a JSON message" + " that --where keeps" * bool(settings.where))
 
@@ -109,8 +109,8 @@ class LineFields:
                 value = self._layout(cell, f"{path}.")
             else:
                 value = b"null" if path in self.samples else b"(?!)"
-            members.append(re.escape(orjson.dumps(name)) + b": *+" + value if is_object else value)
-        return (rb"\{%b\}" if is_object else rb"\[%b\]") % b", *+".join(members)
+            members.append(re.escape(orjson.dumps(name)) + b":" + self._space + value if is_object else value)
+        return (rb"\{%b\}" if is_object else rb"\[%b\]") % (b"," + self._space).join(members)
 
 
 def _require_json(name: str, messages: list[bytes | None]) -> None:

@@ -17,14 +17,15 @@ from gsilof.files.settings import FileSettings
 from gsilof.files.source import Source
 from gsilof.files.times import unreadable_times
 from gsilof.messages.columns import numbers
-from gsilof.messages.decoded import Decoded, joined
+from gsilof.messages.decoded import joined
 from gsilof.messages.decoder import Decoder
+from gsilof.messages.faults import DeadLetter
 from gsilof.messages.settings import InputSettings
 from gsilof.messages.times import TimeReader, read_times
 
 # Parsing is quickest on pieces that stay in the CPU's cache, and detection on batches with many points of each key.
-_PIECE_BYTES = 1 << 18
-_PIECES_A_BATCH = 16
+_PIECE_BYTES = 500_000
+_PIECES_A_BATCH = 8
 _OWN_SHAPE = ("values.*",)
 
 
@@ -65,25 +66,28 @@ class LinesReader:
         return self._lines.fraction_read
 
     def batches(self) -> Iterator[Rows]:
-        pieces, first_row = self._decoded_pieces(), 0
-        while parts := list(islice(pieces, _PIECES_A_BATCH)):
+        pieces, first_row = self._lines.pieces(_PIECE_BYTES), 0
+        while True:
+            parts, bad_rows, whys = [], [], []
+            for messages in map(messages_in, islice(pieces, _PIECES_A_BATCH)):
+                count = len(messages)
+                part = self._decoder.decode(
+                    [None] * count, messages, first_row + np.arange(count), np.full(count, NO_TIME)
+                )
+                parts.append(part._replace(messages=[], dead_letters=[]))
+                bad_rows += [first_row + letter.record for letter in part.dead_letters]
+                whys += map(_why, part.dead_letters)
+                first_row += count
+            if not parts:
+                return
             decoded = joined(parts)
-            letters = decoded.dead_letters
-            bad = BadRows(
-                first_row + np.array([each.record for each in letters], np.int64),
-                (("" if each.item is None else f"item {each.item}: ") + each.detail for each in letters),
-            )
             labels = numbers(decoded.included.get(self.roles.label, [])) if self.roles.label else None
             included = {path: decoded.included.get(path, []) for path in self.roles.included}
-            yield Rows(decoded.points, labels, included, bad, decoded.skipped)
-            first_row += len(decoded.messages)
+            yield Rows(decoded.points, labels, included, BadRows(np.array(bad_rows, np.int64), whys), decoded.skipped)
 
-    def _decoded_pieces(self) -> Iterator[Decoded]:
-        first_row = 0
-        for messages in map(messages_in, self._lines.pieces(_PIECE_BYTES)):
-            count = len(messages)
-            yield self._decoder.decode([None] * count, messages, first_row + np.arange(count), np.full(count, NO_TIME))
-            first_row += count
+
+def _why(letter: DeadLetter) -> str:
+    return letter.detail if letter.item is None else f"item {letter.item}: {letter.detail}"
 
 
 def _as_for_a_worker(settings: InputSettings, roles: Roles) -> InputSettings:

@@ -1,14 +1,19 @@
 """A file's rows as messages in our own shape, which a worker reads with no input settings."""
 
 from collections.abc import Iterator
+from itertools import repeat
+from operator import or_
 from typing import Any
 
+import numpy as np
 import orjson
 
 from gsilof.detection.points import Key
 from gsilof.errors import UserError
 from gsilof.files.roles import Roles
 from gsilof.files.rows import NO_TIME, Rows
+
+_TIMES_IN_UTC = orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 
 
 def require_room(roles: Roles) -> None:
@@ -20,14 +25,18 @@ def require_room(roles: Roles) -> None:
 
 def as_messages(rows: Rows) -> Iterator[tuple[Key, bytes]]:
     points = rows.points
-    values = points.values.tolist()
-    shapes = [points.shapes[index] for index in points.shape_indexes.tolist()]
-    times = points.times.astype("datetime64[ms]").tolist()
-    columns = points.keys, shapes, points.starts.tolist(), times, (points.times != NO_TIME).tolist()
-    for point, (key, names, start, time, has_time) in enumerate(zip(*columns, strict=True)):
-        message: dict[str, Any] = {path: cells[point] for path, cells in rows.included.items()} if rows.included else {}
-        if has_time:
-            message["time"] = time
-        # orjson writes NaN as null, which is how a message says that a value is missing.
-        message["values"] = dict(zip(names, values[start : start + len(names)], strict=True))
-        yield key, orjson.dumps(message, option=orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z)
+    shapes = map(points.shapes.__getitem__, points.shape_indexes.tolist())
+    # Each `zip` stops at the end of its names, and the next goes on from there in the same iterator.
+    all_values = map(dict, map(zip, shapes, repeat(iter(points.values.tolist()))))
+    times = np.where(
+        points.times == NO_TIME, np.datetime64("NaT", "ms"), points.times.astype("datetime64[ms]")
+    ).tolist()
+    # orjson writes NaN as null, which is how a message says that a value is missing.
+    messages: Iterator[dict[str, Any]] = (
+        {"time": time, "values": values} if time else {"values": values}
+        for time, values in zip(times, all_values, strict=True)
+    )
+    if rows.included:
+        copied = map(dict, map(zip, repeat(list(rows.included)), zip(*rows.included.values(), strict=True)))
+        messages = map(or_, copied, messages)
+    return zip(points.keys, map(orjson.dumps, messages, repeat(None), repeat(_TIMES_IN_UTC)), strict=True)

@@ -22,6 +22,7 @@ from gsilof.files.times import is_time, joined_date_and_time, spelling_of, time_
 from gsilof.messages.conditions import NULL
 from gsilof.messages.entities import joined_keys
 from gsilof.messages.faults import ITEM_BITS, Skip
+from gsilof.messages.parsing import second_reading
 from gsilof.messages.settings import InputSettings
 from gsilof.messages.text import shown
 from gsilof.settings import LARGEST_MAGNITUDE
@@ -149,10 +150,7 @@ class TableReader:
             record_times=no_times,
             marks=rows << ITEM_BITS,
         )
-        included = {
-            name: orjson.loads(b"[%b]" % b",".join(texts(f"included{index}")))
-            for index, name in enumerate(roles.included)
-        }
+        included = {name: _from_json(texts(f"included{index}")) for index, name in enumerate(roles.included)}
         skipped = Counter[str]({Skip.FILTERED: len(lengths) - count - len(unfit)})
         return Rows(
             points, numbers("label") if roles.label else None, included, BadRows(first_row + unfit, whys), skipped
@@ -167,6 +165,15 @@ def _complaint(condition: str, column: Column, complaint: str) -> str:
     cell = f"left(coalesce({column.sql}::VARCHAR, ''), 60)"
     before, after = literal('has "'), literal(f'" for {shown(column.name)}, which {complaint}')
     return f"WHEN {condition} THEN {before} || {cell} || {after}"
+
+
+def _from_json(cells: list[bytes]) -> Any:
+    """DuckDB writes NaN and infinity bare, as some messages do."""
+    array = b"[%b]" % b",".join(cells)
+    try:
+        return orjson.loads(array)
+    except orjson.JSONDecodeError as error:
+        return second_reading(array, error)
 
 
 def _keys(columns: list[list[bytes]], count: int) -> list[Key]:

@@ -1,6 +1,8 @@
 """Writes users' text so that a terminal shows it and never obeys it."""
 
+import io
 import json
+import select
 import sys
 from collections.abc import Sequence
 
@@ -25,6 +27,16 @@ def write_json_lines(documents: Sequence[bytes]) -> None:
     else:
         sys.stdout.buffer.write(b"\n".join([*documents, b""]))
         sys.stdout.buffer.flush()
+
+
+def reader_has_left() -> bool:
+    """Whether stdout is a pipe that nobody reads any more, which a write would find out only at the next result."""
+    watch = select.poll()
+    try:
+        watch.register(sys.stdout, select.POLLOUT)
+    except io.UnsupportedOperation:  # It is no file at all.
+        return False
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in watch.poll(0))
 
 
 def _escape(character: str) -> str:

@@ -50,11 +50,11 @@ class Traces:
 
     def add(self, batch: Scored) -> None:
         points, outcome, scores = batch.rows.points, batch.outcome, batch.outcome.scores
-        blamed = {}
+        blamed, shares = {}, np.nan_to_num(scores.contributions)
         for index in batch.published.tolist():
-            point, names = int(outcome.outliers[index]), outcome.outlier_names[index]
-            shares = scores.contributions[outcome.starts[point] :][: len(names)]
-            blamed[point] = names[np.nan_to_num(shares).argmax()]
+            point, names = outcome.outliers.item(index), outcome.outlier_names[index]
+            start = outcome.starts.item(point)
+            blamed[point] = names[shares[start : start + len(names)].argmax()]
             self._blame[points.keys[point]][blamed[point]] += 1
         self.rows.update(compress(points.keys, batch.taken.tolist()))
         labels = np.zeros(len(points.starts)) if batch.rows.labels is None else batch.rows.labels == 1

@@ -54,10 +54,9 @@ class Subscriber:
         self._consumer.close()
 
     def _find_partitions(self, start: int) -> None:
+        patience = _LOOK_EVERY if self.partitions else 10
         try:
-            topic = self._consumer.list_topics(self._topic, timeout=_LOOK_EVERY if self.partitions else 10).topics[
-                self._topic
-            ]
+            topic = self._consumer.list_topics(self._topic, timeout=patience).topics[self._topic]
         except KafkaException:
             return  # The client logs the outage, and reconnects by itself.
         finally:
