@@ -43,9 +43,15 @@ class Application:
         else:
             command = peers.command("current", "consumers.py", name, cluster.bootstrap_servers, topic, self.group)
         self.log = cluster.folder / f"{self.group}.log"
+        self._commands, self.processes = [command] * members, []
+        self.start()
+
+    def start(self):
+        """Start the members, in place of any earlier ones, with a new log."""
+        self.__exit__()
         with self.log.open("w") as log:
-            options = {"stdout": log, "stderr": subprocess.STDOUT, "cwd": cluster.folder}
-            self.processes = [TiedProcess(command, **options) for _ in range(members)]
+            options = {"stdout": log, "stderr": subprocess.STDOUT, "cwd": self.cluster.folder}
+            self.processes = [TiedProcess(command, **options) for command in self._commands]
 
     def __enter__(self):
         return self

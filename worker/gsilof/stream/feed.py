@@ -3,17 +3,20 @@
 It is no member of the group, so a rebalance never pauses it, purges it or interrupts a batch.
 """
 
+import contextlib
 import logging
 from itertools import filterfalse, groupby
 from typing import Any, NamedTuple
 
-from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from gsilof.stream.clients import client_config
 from gsilof.stream.patience import raise_if_lasting
 from gsilof.stream.settings import KafkaSettings
 
 log = logging.getLogger("gsilof.stream")
+
+_LOOK_UP_SECONDS = 1.0
 
 
 class Delivery(NamedTuple):
@@ -47,6 +50,9 @@ class Feed:
         self.consumer = Consumer(client_config(settings, "consumer", **ours))
         self._topic = topic
         self._reading: set[int] = set()
+        # Left to itself, the client would look the topic up a second after its first partition was started.
+        with contextlib.suppress(KafkaException):
+            self.consumer.list_topics(topic, _LOOK_UP_SECONDS)
 
     def __contains__(self, partition: int) -> bool:
         return partition in self._reading
