@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from gsilof import Detector
-from gsilof.lof.ilof import outlier_factor
+from gsilof.lof.density import outlier_factor
 from gsilof.lof.memory import array_at
 from gsilof.lof.nearest import offer
 from gsilof.lof.ti_lof import BatchLOF, factors_from_lists

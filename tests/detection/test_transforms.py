@@ -9,7 +9,7 @@ import pytest
 from numpy.random import default_rng
 
 from gsilof import Detector
-from gsilof.detection.arithmetic import logarithm
+from gsilof.lof.arithmetic import logarithm
 from gsilof.lof.compiled import entry_point
 from tests.support.clean_streams import DAY, daily_load
 

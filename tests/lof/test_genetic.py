@@ -4,11 +4,12 @@ import numba
 import numpy as np
 import pytest
 
+from gsilof.lof.arithmetic import exponential
 from gsilof.lof.genetic import evolve
 from gsilof.lof.ilof import link
 from gsilof.lof.memory import new_block
-from gsilof.lof.nearest import lay_out_search, search_bytes
-from gsilof.lof.objective import LOF_CAP, evaluate, exponential, prepare_objective
+from gsilof.lof.objective import LOF_CAP, evaluate, prepare_objective
+from gsilof.lof.search import lay_out_search, search_bytes
 from gsilof.lof.window import new_window, window_at
 from tests.lof import naive
 

@@ -1,4 +1,4 @@
-"""The adaptive preset's step: score a point against the window, then decide what to learn from it."""
+"""The adaptive preset: score a point against the window, then decide what to learn from it."""
 
 import math
 
@@ -15,7 +15,7 @@ from gsilof.detection.evidence import (
 )
 from gsilof.detection.explanation import expect, mask_harmless
 from gsilof.detection.layout import Model, Scratch
-from gsilof.detection.measures import Measures, measure_point
+from gsilof.detection.measures import REACH_FLOOR, Measures, measure_point
 from gsilof.detection.missing import search_around
 from gsilof.detection.quarantine import (
     chance_of_learning,
@@ -27,11 +27,12 @@ from gsilof.detection.quarantine import (
 )
 from gsilof.detection.scales import fit_scales, notice_first_step
 from gsilof.detection.verdict import NO_VERDICT, Verdict, current_threshold
-from gsilof.lof.compiled import inline_kernel, kernel
+from gsilof.lof.compiled import inline_kernel, kernel, macro
 from gsilof.lof.ilof import insert, link
 from gsilof.lof.memory import Floats, Record
-from gsilof.lof.nearest import Search
 from gsilof.lof.random import uniform
+from gsilof.lof.search import Search
+from gsilof.lof.summary import summarize
 from gsilof.lof.window import Window
 
 
@@ -57,6 +58,13 @@ def adaptive_step(
     count_score(model.scorer)
     # A fixed threshold has no margin for a young key's rough scores.
     return NO_VERDICT if is_hidden else Verdict(score, measures.lof, threshold, is_usual)
+
+
+@macro
+def adaptive_summary(engine: Record, model: Model, window: Window, search: Search) -> float:
+    """The next step refits the scales, which rebuilds the lists, so there is no use in repairing them."""
+    model.scorer.next_fit = 0
+    return summarize(window, search, engine, model.state, REACH_FLOOR * model.scorer.spacing, False)
 
 
 @inline_kernel

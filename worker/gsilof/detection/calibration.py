@@ -6,11 +6,10 @@ Their logarithms are taken to have a nearly exponential tail, which is followed 
 
 import math
 
-from gsilof.detection.arithmetic import clamp, logarithm
 from gsilof.detection.layout import TAIL_LENGTH
+from gsilof.lof.arithmetic import clamp, exponential, logarithm
 from gsilof.lof.compiled import inline_kernel, kernel
 from gsilof.lof.memory import Record
-from gsilof.lof.objective import exponential
 
 QUARANTINE_RATE = 1e-4
 """However many alarms are wanted, points are kept out of the window no more often than this."""

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gsilof.detection.points import Integers
+from gsilof.lof.compiled import entry_point, inline_kernel
 
 RECORDS_PER_READING = 16
 _DISSENTERS = 3
 """A reading is the earliest time of its records, once this many still earlier ones are set aside."""
+_NO_TIMES = (-1,) * RECORDS_PER_READING
 
 _DAY = 86_400_000
 _LONGEST_COUNTED_LEAP = 60 * _DAY
@@ -46,24 +48,20 @@ class LogClock:
 
     def advance(self, offsets: Integers, record_times: Integers, ttl: int) -> list[Expiry]:
         """Pass over a batch of one point or more, and say where in it keys expire. Times are in milliseconds."""
-        # A batched message counts once, however many points it holds.
-        counts = (record_times >= 0) & (record_times < _YEAR_3000)
-        counts[0] &= offsets[0] != self.last_offset
-        counts[1:] &= offsets[1:] != offsets[:-1]
-        records = counts.nonzero()[0]
-        closing = records[RECORDS_PER_READING - 1 - len(self.unread) :: RECORDS_PER_READING].tolist()
-        times = np.concatenate([np.array(self.unread, np.int64), record_times[records]])
-        read = len(closing) * RECORDS_PER_READING
-        readings = np.sort(times[:read].reshape(-1, RECORDS_PER_READING))[:, _DISSENTERS].tolist()
-
-        expiries = []
-        step = min(ttl // 32, _LONGEST_COUNTED_LEAP)
-        for point, reading in zip(closing, readings, strict=True):
-            if not -_WRONG_CLOCK <= reading - self.now < step and (seen_before := self._move(reading, step, ttl)):
+        unread = np.array([*self.unread, *_NO_TIMES[len(self.unread) :]], np.int64)
+        step, expiries, point = min(ttl // 32, _LONGEST_COUNTED_LEAP), [], 0
+        while True:
+            point, reading, passed = _next_news(offsets, record_times, self.last_offset, unread, point, self.now, step)
+            if passed:
+                self.last_reading = self.points + passed
+            if point == len(offsets):
+                break
+            if seen_before := self._move(reading, step, ttl):
                 expiries.append(Expiry(point, seen_before, self.now - ttl))
-            self.last_reading = self.points + point + 1
+            point += 1
+            self.last_reading = self.points + point
         self.points += len(offsets)
-        self.last_offset, self.unread = int(offsets[-1]), times[read:].tolist()
+        self.last_offset, self.unread = offsets.item(-1), [time for time in unread.tolist() if time >= 0]
         return expiries
 
     def _move(self, reading: int, step: int, ttl: int) -> int:
@@ -84,3 +82,43 @@ class LogClock:
         while self.milestones and self.milestones[0][1] + ttl <= self.elapsed:
             position = self.milestones.pop(0)[0]
         return position
+
+
+@entry_point
+def _next_news(
+    offsets: Integers, times: Integers, last_offset: int, unread: Integers, first: int, now: int, step: int
+) -> tuple[int, int, int]:
+    """Take readings from point `first` on, until one is a `step` past `now` or from a clock far behind it.
+
+    Returns the point that completes it, or the batch's length; the reading; and the point after the reading before
+    it, or 0. `unread` holds the times towards the next reading, then -1s.
+    """
+    count = passed = 0
+    while unread[count] >= 0:
+        count += 1
+    for point in range(first, len(offsets)):
+        # A batched message counts once, however many points it holds.
+        if offsets[point] == (offsets[point - 1] if point else last_offset) or not 0 <= times[point] < _YEAR_3000:
+            continue
+        unread[count] = times[point]
+        count += 1
+        if count == RECORDS_PER_READING:
+            reading, count = _take_reading(unread), 0
+            if not -_WRONG_CLOCK <= reading - now < step:
+                return point, reading, passed
+            passed = point + 1
+    return len(offsets), 0, passed
+
+
+@inline_kernel
+def _take_reading(unread: Integers) -> int:
+    reading = 0
+    for time in unread:
+        earlier = 0
+        for other in unread:
+            earlier += other < time
+        if earlier <= _DISSENTERS:
+            reading = max(reading, time)
+    for place in range(RECORDS_PER_READING):
+        unread[place] = -1
+    return reading

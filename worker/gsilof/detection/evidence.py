@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from gsilof.detection.arithmetic import clamp
 from gsilof.detection.layout import MEASURES
 from gsilof.detection.measures import FACTOR, JUMP, PEAK, RADIUS, REACH, Measures
+from gsilof.lof.arithmetic import clamp
 from gsilof.lof.compiled import inline_kernel
 from gsilof.lof.memory import Record
 

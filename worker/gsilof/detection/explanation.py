@@ -6,10 +6,11 @@ from gsilof.detection.layout import Model, Scratch
 from gsilof.detection.measures import gap_to_neighbours
 from gsilof.detection.missing import search_around
 from gsilof.detection.rules import ONLY_DOWN, ONLY_UP
+from gsilof.detection.scores import CONTRIBUTIONS, EXPECTED
 from gsilof.detection.transforms import as_reading
 from gsilof.lof.compiled import inline_kernel, kernel
 from gsilof.lof.memory import Floats
-from gsilof.lof.nearest import Search
+from gsilof.lof.search import Search
 from gsilof.lof.window import Window
 
 _FEW_DIMENSIONS = 8
@@ -84,10 +85,9 @@ def mask_harmless(model: Model, window: Window, scratch: Scratch) -> int:
 
 
 @kernel
-def explain(
-    model: Model, window: Window, scratch: Scratch, readings: Floats, time: int, expected: Floats, shares: Floats
-) -> None:
+def explain(model: Model, window: Window, scratch: Scratch, readings: Floats, time: int, explanation: Floats) -> None:
     """Give each feature's expected reading, and its share of the squared differences. Masked values have none."""
+    expected, shares = explanation[EXPECTED], explanation[CONTRIBUTIONS]
     count, total, present = len(readings), 0.0, 0
     for feature in range(count):
         expected[feature] = as_reading(model, feature, scratch.expected[feature], readings[feature], time)

@@ -12,7 +12,7 @@ from gsilof.detection.layout import SCORER, Model, Scratch
 from gsilof.lof.compiled import inline_kernel, kernel
 from gsilof.lof.ilof import find_neighbours
 from gsilof.lof.memory import Floats, Record, array_at
-from gsilof.lof.nearest import Search
+from gsilof.lof.search import Search
 from gsilof.lof.window import Window
 
 _SCORER_BYTES = SCORER.itemsize

@@ -1,4 +1,4 @@
-"""The paper preset's step: every point is inserted, and scored by its LOF after that."""
+"""The paper preset: every point is inserted, and scored by its LOF after that."""
 
 import math
 
@@ -7,10 +7,12 @@ from gsilof.detection.explanation import expect, mask_harmless
 from gsilof.detection.layout import Model, Scratch
 from gsilof.detection.missing import search_around
 from gsilof.detection.verdict import NO_VERDICT, Verdict, current_threshold
-from gsilof.lof.compiled import inline_kernel, kernel
-from gsilof.lof.ilof import insert, link, outlier_factor, reach_floor
+from gsilof.lof.compiled import inline_kernel, kernel, macro
+from gsilof.lof.density import outlier_factor, reach_floor
+from gsilof.lof.ilof import insert, link
 from gsilof.lof.memory import Record
-from gsilof.lof.nearest import Search
+from gsilof.lof.search import Search
+from gsilof.lof.summary import summarize
 from gsilof.lof.window import Window
 
 
@@ -25,7 +27,7 @@ def paper_step(
     search_around(window, search, model.point, scratch, True)
     if complete:
         _insert(model, window, search)
-    score = lof = outlier_factor(window, search.neighbours, search.distances, plain_floor(model, window))
+    score = lof = outlier_factor(window, search.neighbours, search.distances, _floor(model, window))
     threshold = current_threshold(engine, model)
     count_score(model.scorer)
     if complete and math.isnan(engine.threshold):
@@ -38,8 +40,13 @@ def paper_step(
     return Verdict(score, lof, threshold, True)
 
 
+@macro
+def paper_summary(engine: Record, model: Model, window: Window, search: Search) -> float:
+    return summarize(window, search, engine, model.state, _floor(model, window), True)
+
+
 @inline_kernel
-def plain_floor(model: Model, window: Window) -> float:
+def _floor(model: Model, window: Window) -> float:
     return reach_floor(model.state.resolution, window.head.k)
 
 
@@ -63,4 +70,4 @@ def _factor_as_expected(model: Model, window: Window, search: Search, scratch: S
     for place, value in enumerate(scratch.masked):
         scratch.filled[place] = scratch.expected[place] if math.isnan(value) else value
     search_around(window, search, scratch.filled, scratch, False)
-    return outlier_factor(window, search.neighbours, search.distances, plain_floor(model, window))
+    return outlier_factor(window, search.neighbours, search.distances, _floor(model, window))

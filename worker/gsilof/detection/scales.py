@@ -6,8 +6,8 @@ from gsilof.detection.layout import Model
 from gsilof.lof.compiled import inline_kernel, kernel
 from gsilof.lof.ilof import link
 from gsilof.lof.memory import Floats, Record
-from gsilof.lof.nearest import Search
 from gsilof.lof.quickselect import move_least_to_front
+from gsilof.lof.search import Search
 from gsilof.lof.window import Window
 
 STEPS_IN_A_SCALE = 2.5

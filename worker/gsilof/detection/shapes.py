@@ -12,6 +12,7 @@ from gsilof.detection.points import Floats, Integers, Names, Points, Refusal, ar
 _MOST_RIVALS = 4
 
 
+@functools.lru_cache(maxsize=256)
 def fingerprint(names: Names) -> int:
     """Stands for a shape in compiled code. It differs between processes, so it is never stored."""
     return hash(repr(names))

@@ -2,13 +2,12 @@
 
 import math
 
-from gsilof.detection.arithmetic import clamp, logarithm
 from gsilof.detection.layout import Model
 from gsilof.detection.rules import LOG, RATE
 from gsilof.detection.season import knows_season, learn_level, pass_time, usual_level
+from gsilof.lof.arithmetic import clamp, exponential, logarithm
 from gsilof.lof.compiled import inline_kernel, kernel
 from gsilof.lof.memory import Floats, Record
-from gsilof.lof.objective import exponential
 from gsilof.settings import LARGEST_MAGNITUDE
 
 _LOG_UNIT = 0.1
@@ -17,7 +16,8 @@ _LOG_UNIT = 0.1
 
 @kernel
 def transform(model: Model, readings: Floats, time: int) -> None:
-    """Set `model.point`. What cannot be known yet, such as a counter's first rate, is missing."""
+    """Count a point, and set `model.point`. What cannot be known yet, such as a counter's first rate, is missing."""
+    model.state.seen += 1
     point, count, seasonal = model.point, len(readings), model.profile.shape[1] > 0
     for place in range(len(point) - 1, count - 1, -1):
         point[place] = point[place - count] if model.state.seen > 1 else math.nan

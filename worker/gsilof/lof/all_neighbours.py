@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from gsilof.lof import products
 from gsilof.lof.compiled import entry_point
 from gsilof.lof.memory import Floats, Integers, new_block
-from gsilof.lof.nearest import COMPUTED, SCAN_WIDTH, lay_out_search, search_bytes
 from gsilof.lof.pruning import search_tree
+from gsilof.lof.search import COMPUTED, SCAN_WIDTH, lay_out_search, search_bytes
 from gsilof.lof.tree import build_tree, lay_out_tree
 
 _TRIALS = 32

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime.nrt import rtsys
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -17,6 +19,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 _INNER = {"no_cpython_wrapper": True}
 # Reference counting on a tuple of arrays can cost more than the arithmetic, so only kernels that allocate have it.
 _NO_ALLOCATION = {"_nrt": False}
+_SOURCES = ("settings.py", "lof/*.py", "detection/*.py")
+"""All that kernels can take code or a constant from."""
 
 
 def kernel(function: F) -> F:
@@ -61,15 +65,24 @@ def _compile(function: F, **options: object) -> F:
 
 def _cached(function: F) -> F:
     dispatcher: Any = function
-    dispatcher.enable_caching()
-    # numba stamps an entry with its own file alone, and would answer with the old code after an edit to a callee.
-    dispatcher._cache._cache_file._source_stamp = _sources_stamp()
+    dispatcher._cache = _Cache(dispatcher.py_func)
     return function
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)  # type: ignore[no-untyped-call]
+        # numba stamps an entry with its own file alone, and would answer with the old code after an edit to a callee.
+        self._cache_file._source_stamp = _sources_stamp()
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first import all of its compiler, and SciPy, which takes a third of a short command's time."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 @functools.cache
 def _sources_stamp() -> bytes:
     package = Path(__file__).parent.parent
-    sources = (path.read_bytes() for layer in ("lof", "detection") for path in sorted(package.glob(f"{layer}/*.py")))
-    kernels = b"".join(source for source in sources if b"gsilof.lof." in source or b"numba" in source)
-    return hashlib.sha256(kernels + repr(getattr(numba.config, "BOUNDSCHECK", None)).encode()).digest()
+    sources = b"".join(path.read_bytes() for pattern in _SOURCES for path in sorted(package.glob(pattern)))
+    return hashlib.sha256(sources + repr(getattr(numba.config, "BOUNDSCHECK", None)).encode()).digest()

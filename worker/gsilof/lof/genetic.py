@@ -8,9 +8,9 @@ import numpy as np
 from gsilof.lof.compiled import allocating_kernel, inline_kernel, kernel
 from gsilof.lof.lanes import SHORT_LANES, count_bits
 from gsilof.lof.memory import Block, Floats, Record, round_up
-from gsilof.lof.nearest import Search
 from gsilof.lof.objective import GENES_PER_WORD, Chromosomes, Objective, evaluate
 from gsilof.lof.random import index_below, uniform
+from gsilof.lof.search import Search
 from gsilof.lof.window import Window
 
 

@@ -1,9 +1,6 @@
-"""Incremental LOF (Pokrajac, Lazarevic and Latecki, 2007) on a window.
+"""Incremental LOF (Pokrajac, Lazarevic and Latecki, 2007): keeps a window's neighbour lists true as it changes.
 
-    reach(p, o) = max(d(p, o), k_distance(o))
-    LOF(p)      = the mean, over p's k neighbours o, of mean_reach(p) / mean_reach(o)
-
-An insertion updates only the lists that the new point enters. Densities are computed when they are read.
+An insertion updates only the lists that the new point enters, and a removal those that it leaves.
 """
 
 import math
@@ -11,19 +8,12 @@ import math
 import numpy as np
 
 from gsilof.lof.compiled import inline_kernel, kernel
-from gsilof.lof.lanes import FLOAT_LANES, bits_below, broadcast, load, store
+from gsilof.lof.density import forget_densities
+from gsilof.lof.lanes import FLOAT_LANES, bits_below, broadcast, load
 from gsilof.lof.memory import Block, Floats, Indices
-from gsilof.lof.nearest import (
-    COMPUTED,
-    ROUNDING_SLACK,
-    SCAN_WIDTH,
-    Search,
-    append_positions,
-    measure,
-    offer,
-    select_nearest,
-)
-from gsilof.lof.window import ARRANGE, ENTER, SEARCH, Window, call_plug_in
+from gsilof.lof.nearest import ROUNDING_SLACK, append_positions, offer, select_nearest
+from gsilof.lof.search import COMPUTED, SCAN_WIDTH, Search, measure
+from gsilof.lof.window import ARRANGE, ENTER, SEARCH, Window, call_plug_in, prefetch_list
 
 
 @inline_kernel
@@ -70,16 +60,23 @@ def insert(window: Window, search: Search, point: Floats) -> None:
     if window.head.arranged:
         call_plug_in(search.plug_ins[ENTER], window, search, (newest,))
     else:
-        count = 0
-        for start in range(0, newest, SCAN_WIDTH):
-            count = append_positions(_within_k_distance(window, search, start), start, search.candidates, count)
-        for each in range(count):
-            other = search.candidates[each]
-            enter_list(window, other, newest, search.squares[np.uint64(other)])
+        _enter_lists(window, search, newest)
     if window.head.has_tree and window.head.size >= window.head.arrange_at:
         arrange(window, search, window.head.size, k)
-    _forget_densities(window)
+    forget_densities(window)
     window.head.linked = True
+
+
+@inline_kernel
+def _enter_lists(window: Window, search: Search, newest: int) -> None:
+    """Offer the newest point, which was the last one measured, to the members that may have it as a neighbour."""
+    count = 0
+    for start in range(0, newest, SCAN_WIDTH):
+        count = append_positions(_within_k_distance(window, search, start), start, search.candidates, count)
+    for member in search.candidates[:count]:
+        prefetch_list(window, member)
+    for member in search.candidates[:count]:
+        enter_list(window, member, newest, search.squares[np.uint64(member)])
 
 
 @inline_kernel
@@ -106,12 +103,6 @@ def _within_k_distance(window: Window, search: Search, start: int) -> int:
         bound = k_distance * k_distance * broadcast(ROUNDING_SLACK)
         bits |= bits_below(load(search.squares, start + lane), bound) << lane
     return bits
-
-
-@inline_kernel
-def _forget_densities(window: Window) -> None:
-    for start in range(0, window.head.size, FLOAT_LANES):
-        store(window.mean_reach, start, broadcast(-1.0))
 
 
 @inline_kernel
@@ -158,7 +149,7 @@ def link(window: Window, search: Search) -> None:
         arrange(window, search, window.head.size, window.head.k)
         for member in range(window.head.size):
             _relink(window, search, member)
-        _forget_densities(window)
+        forget_densities(window)
         window.head.linked = True
 
 
@@ -190,42 +181,4 @@ def keep_only(window: Window, search: Search, kept: Block) -> None:
         for member in range(size):
             if window.k_distance[member] < 0:
                 _relink(window, search, member)
-        _forget_densities(window)
-
-
-@inline_kernel
-def mean_reach(window: Window, neighbours: Indices, distances: Floats) -> float:
-    """The mean reachability distance of a point that has these neighbours: the inverse of its density."""
-    total = 0.0
-    for place in range(window.head.k):
-        k_distance = window.k_distance[neighbours[place]]
-        total += k_distance if k_distance > distances[place] else distances[place]
-    return total / float(window.head.k)
-
-
-@inline_kernel
-def member_reach(window: Window, member: int) -> float:
-    if window.mean_reach[member] < 0:
-        window.mean_reach[member] = mean_reach(window, window.neighbours[member], window.distances[member])
-    return float(window.mean_reach[member])
-
-
-@inline_kernel
-def reach_floor(resolution: float, k: int) -> float:
-    """The floor for `outlier_factor`, given the smallest distance between neighbours other than zero, or infinity.
-
-    A pile of duplicates counts as if one neighbour in k were that step away.
-    """
-    return resolution / k if resolution < math.inf else 1e-160
-
-
-@inline_kernel
-def outlier_factor(window: Window, neighbours: Indices, distances: Floats, floor: float) -> float:
-    """The LOF of a point that has these neighbours, in a linked window.
-
-    No mean reach counts for less than `floor`, which must be positive: among duplicates it would be zero.
-    """
-    density = 0.0
-    for place in range(window.head.k):
-        density += 1.0 / max(member_reach(window, neighbours[place]), floor)
-    return density * max(mean_reach(window, neighbours, distances), floor) / float(window.head.k)
+        forget_densities(window)

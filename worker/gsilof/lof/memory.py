@@ -3,9 +3,11 @@
 Python owns each block and hands kernels its address, which stays valid for as long as the block is referenced.
 """
 
+import ctypes
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, types
 from numpy.typing import NDArray
 
@@ -28,12 +30,31 @@ def new_block(size: int) -> tuple[Block, int]:
 
 
 def address_of(array: NDArray[Any]) -> int:
-    return array.ctypes.data
+    """Of a writable array. This is three times as quick as `array.ctypes.data`, and each new key needs it twice."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
 
 
 @inline_kernel
 def round_up(count: int, multiple: int) -> int:
     return (count + multiple - 1) // multiple * multiple
+
+
+@inline_kernel
+def prefetch(address: int, size: int) -> None:
+    """Start to fetch some memory into the CPU's cache. It is only a hint, so any address will do."""
+    for offset in range(0, size, CACHE_LINE):
+        _prefetch_line(np.int64(address) + offset)
+
+
+@operation
+def _prefetch_line(typing: Any, address: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        to_read, second_level, data = map(cgutils.int32_t, (0, 2, 1))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(arguments[0], cgutils.voidptr_t), to_read, second_level, data])
+
+    return types.void(types.int64), build
 
 
 @operation

@@ -1,11 +1,10 @@
-"""Distances from one point to many, and the k nearest of them: by distance, then by arrival."""
+"""The k nearest of the points that a search has measured: by distance, then by arrival."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from gsilof.lof.compiled import entry_point, inline_kernel, kernel
+from gsilof.lof.compiled import inline_kernel, kernel
 from gsilof.lof.lanes import (
     FLOAT_LANES,
     bits_below,
@@ -18,94 +17,14 @@ from gsilof.lof.lanes import (
     store,
     where_below,
 )
-from gsilof.lof.memory import Floats, Indices, Integers, array_at, round_up
-
-SCAN_WIDTH = 4 * FLOAT_LANES
-"""Points measured in one step. Rows of points are padded to a multiple of it."""
+from gsilof.lof.memory import Floats, Indices, Integers, round_up
+from gsilof.lof.search import WORD, Search
 
 ROUNDING_SLACK = 1 + 2.0**-48
 """Unequal squares can have equal roots. A bound on squares is widened by this, so that it never decides a tie."""
 
-_WORD = 64
 _RANK_WIDTH = 2 * FLOAT_LANES
 _SMALLEST = 2.0**-1022
-
-COMPUTED, PRUNED = range(2)
-
-
-class Search(NamedTuple):
-    """Working memory for searches, shared by all keys."""
-
-    plug_ins: Integers
-    """The addresses of the kernels that large windows need. It comes first, so it is at the search's own address."""
-    counts: Integers
-    """Distances COMPUTED and PRUNED so far."""
-    point: Floats
-    """A copy of the point to search for, where it is a member or goes to a plug-in. Its length is the search's size."""
-    squares: Floats
-    """Squared distances from the point last measured; infinity past the end."""
-    candidates: Integers
-    values: Floats
-    ranks: Floats
-    ties: Integers
-    order: Integers
-    neighbours: Indices
-    """The nearest points to the point last searched for, nearest first."""
-    distances: Floats
-
-
-@inline_kernel
-def lay_out_search(address: int, size: int) -> tuple[Search, int]:
-    """The working memory at `address`, for up to `size` points, and the address of its end."""
-    room = 2 * size + 2 * _WORD
-    plug_ins, address = array_at(address, 3, np.int64)
-    counts, address = array_at(address, 2, np.int64)
-    point, address = array_at(address, size, np.float64)
-    squares, address = array_at(address, room, np.float64)
-    candidates, address = array_at(address, room, np.int64)
-    values, address = array_at(address, room, np.float64)
-    ranks, address = array_at(address, room, np.float64)
-    ties, address = array_at(address, room, np.int64)
-    order, address = array_at(address, room, np.int64)
-    neighbours, address = array_at(address, room, np.uint16)
-    distances, address = array_at(address, room, np.float64)
-    search = Search(plug_ins, counts, point, squares, candidates, values, ranks, ties, order, neighbours, distances)
-    return search, address
-
-
-@entry_point
-def search_bytes(size: int) -> int:
-    return lay_out_search(0, size)[1]
-
-
-@kernel
-def measure(points: Floats, size: int, point: Floats, weights: Floats, squares: Floats) -> None:
-    """Fill `squares` with the weighted squared distances from `point` to the first `size` columns of `points`."""
-    for start in range(0, size, SCAN_WIDTH):
-        # Four sums at once, so that no addition waits for the one before.
-        first = second = third = fourth = broadcast(0.0)
-        for feature in range(points.shape[0]):
-            value, weight = broadcast(point[feature]), broadcast(weights[feature])
-            gap = (load(points, (feature, start)) - value) * weight
-            first += gap * gap
-            gap = (load(points, (feature, start + FLOAT_LANES)) - value) * weight
-            second += gap * gap
-            gap = (load(points, (feature, start + 2 * FLOAT_LANES)) - value) * weight
-            third += gap * gap
-            gap = (load(points, (feature, start + 3 * FLOAT_LANES)) - value) * weight
-            fourth += gap * gap
-        store(squares, start, first)
-        store(squares, start + FLOAT_LANES, second)
-        store(squares, start + 2 * FLOAT_LANES, third)
-        store(squares, start + 3 * FLOAT_LANES, fourth)
-    end_squares(squares, size)
-
-
-@inline_kernel
-def end_squares(squares: Floats, size: int) -> None:
-    """Selection reads whole words, so it must find infinity past the last square."""
-    for lane in range(0, _WORD, FLOAT_LANES):
-        store(squares, size + lane, broadcast(math.inf))
 
 
 @kernel
@@ -131,9 +50,9 @@ def select_nearest(search: Search, size: int, k: int, neighbours: Indices, dista
 def list_candidates(search: Search, size: int, square: float) -> int:
     """List the positions of the squares that are up to `square`, or tie with it, and return their number."""
     bound, count = broadcast(just_above(square)), 0
-    for start in range(0, size, _WORD):
+    for start in range(0, size, WORD):
         bits = 0
-        for lane in range(0, _WORD, FLOAT_LANES):
+        for lane in range(0, WORD, FLOAT_LANES):
             bits |= bits_below(load(search.squares, start + lane), bound) << lane
         count = append_positions(bits, start, search.candidates, count)
     return count

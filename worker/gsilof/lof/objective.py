@@ -12,8 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gsilof.lof.arithmetic import exponential
 from gsilof.lof.compiled import allocating_kernel, inline_kernel, kernel
-from gsilof.lof.ilof import arrange, measure_member, outlier_factor, search_for_member
+from gsilof.lof.density import outlier_factor
+from gsilof.lof.ilof import arrange, measure_member, search_for_member
 from gsilof.lof.lanes import (
     FLOAT_LANES,
     SHORT_LANES,
@@ -26,7 +28,8 @@ from gsilof.lof.lanes import (
     where_below,
 )
 from gsilof.lof.memory import Floats, Indices
-from gsilof.lof.nearest import Search, select_nearest
+from gsilof.lof.nearest import select_nearest
+from gsilof.lof.search import Search
 from gsilof.lof.window import Window
 
 LOF_CAP = 2.0
@@ -89,17 +92,6 @@ def _fill_objective(objective: Objective, window: Window, search: Search, outlie
             dropped[place] = stretch = (distance if distance > objective.floor else objective.floor) * scale
             kept[place] = stretch - reward
         dropped[depth], kept[depth] = 0.0, -reward
-
-
-@inline_kernel
-def exponential(power: float) -> float:
-    """exp of a small number, from basic arithmetic: libm's differs between machines, and replay must not."""
-    small, result = power / 64.0, 1.0
-    for term in range(7, 0, -1):
-        result = 1.0 + result * small / term
-    for _ in range(6):
-        result *= result
-    return result
 
 
 @kernel

@@ -11,18 +11,8 @@ from numpy.typing import NDArray
 
 from gsilof.lof.compiled import entry_point, inline_kernel
 from gsilof.lof.memory import Floats, Integers, new_block
-from gsilof.lof.nearest import (
-    SCAN_WIDTH,
-    Search,
-    bound_on_kth,
-    end_squares,
-    just_above,
-    lay_out_search,
-    list_candidates,
-    measure,
-    search_bytes,
-    select_nearest,
-)
+from gsilof.lof.nearest import bound_on_kth, just_above, list_candidates, select_nearest
+from gsilof.lof.search import SCAN_WIDTH, Search, end_squares, lay_out_search, measure, search_bytes
 
 ROWS = 128
 """Points filtered by one product."""

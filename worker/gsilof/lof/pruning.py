@@ -22,7 +22,8 @@ from gsilof.lof.lanes import (
     where_below,
 )
 from gsilof.lof.memory import Floats, Indices, Integers
-from gsilof.lof.nearest import COMPUTED, PRUNED, Search, just_above, measure
+from gsilof.lof.nearest import just_above
+from gsilof.lof.search import COMPUTED, PRUNED, Search, measure
 from gsilof.lof.tree import BRANCHES, FIRST_LEAF, INNER, LEAF, OUTER, REFERENCES, SIZE, Tree, widen
 
 

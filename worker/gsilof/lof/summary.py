@@ -6,8 +6,8 @@ from gsilof.lof.compiled import allocating_kernel
 from gsilof.lof.genetic import evolve
 from gsilof.lof.ilof import keep_only, link
 from gsilof.lof.memory import Record
-from gsilof.lof.nearest import Search
 from gsilof.lof.objective import prepare_objective
+from gsilof.lof.search import Search
 from gsilof.lof.window import Window, call_plug_in
 
 

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from gsilof.errors import UserError
 from gsilof.lof.all_neighbours import AllNeighbours
 from gsilof.lof.compiled import entry_point
-from gsilof.lof.ilof import outlier_factor, reach_floor
+from gsilof.lof.density import outlier_factor, reach_floor
 from gsilof.lof.memory import Floats, Integers, Record
 from gsilof.lof.window import Window
 from gsilof.settings import LARGEST_MAGNITUDE, require

@@ -13,8 +13,8 @@ import numpy as np
 from gsilof.lof.compiled import inline_kernel, kernel
 from gsilof.lof.lanes import FLOAT_LANES, broadcast, load, store, where_below
 from gsilof.lof.memory import Floats, Integers, array_at
-from gsilof.lof.nearest import COMPUTED, SCAN_WIDTH, Search, measure
 from gsilof.lof.quickselect import move_least_to_front
+from gsilof.lof.search import COMPUTED, SCAN_WIDTH, Search, measure
 
 REFERENCES = FLOAT_LANES
 BRANCHES = FLOAT_LANES

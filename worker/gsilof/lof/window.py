@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gsilof.lof.compiled import entry_point, inline_kernel, macro
-from gsilof.lof.memory import Block, Floats, Indices, Record, array_at, new_block, round_up
-from gsilof.lof.nearest import SCAN_WIDTH, Search
+from gsilof.lof.memory import CACHE_LINE, Block, Floats, Indices, Record, array_at, new_block, prefetch, round_up
 from gsilof.lof.plug_ins import call_at
+from gsilof.lof.search import SCAN_WIDTH, Search
 from gsilof.lof.tree import Tree, lay_out_tree
 
 PRUNE_FROM = 2000
@@ -84,6 +84,20 @@ def tree_of(window: Window) -> tuple[Tree, Floats]:
     head = window.head
     end = _lay_out(head.address, head.dimensions, head.capacity, head.k)[1]
     return _lay_out_tree(end, head.dimensions, head.capacity)[:2]
+
+
+@inline_kernel
+def prefetch_points(window: Window) -> None:
+    """The first few features only: a longer scan is one that the CPU foresees by itself."""
+    for feature in range(min(len(window.points), 4)):
+        prefetch(window.points[feature].ctypes.data, 8 * min(window.head.size, 512))
+
+
+@inline_kernel
+def prefetch_list(window: Window, member: int) -> None:
+    """Lists are read behind unpredictable branches, so unless they are asked for first, they arrive one by one."""
+    prefetch(window.neighbours[member].ctypes.data, 1)
+    prefetch(window.distances[member].ctypes.data, 2 * CACHE_LINE)
 
 
 @inline_kernel

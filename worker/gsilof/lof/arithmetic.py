@@ -21,5 +21,16 @@ def logarithm(value: float) -> float:
 
 
 @inline_kernel
+def exponential(power: float) -> float:
+    """exp of a small number."""
+    small, result = power / 64.0, 1.0
+    for term in range(7, 0, -1):
+        result = 1.0 + result * small / term
+    for _ in range(6):
+        result *= result
+    return result
+
+
+@inline_kernel
 def clamp(value: float, least: float, most: float) -> float:
     return least if value < least else most if value > most else value
