@@ -68,7 +68,7 @@ class LinesReader:
     def batches(self) -> Iterator[Rows]:
         pieces, first_row = self._lines.pieces(_PIECE_BYTES), 0
         while True:
-            parts, bad_rows, whys = [], [], []
+            parts, bad_rows, whys = [], [], list[str]()
             for messages in map(messages_in, islice(pieces, _PIECES_A_BATCH)):
                 count = len(messages)
                 part = self._decoder.decode(
