@@ -55,6 +55,7 @@ SAVED_AS = {
     "two-digit year": dated(r"\3/\2/24"),
     "dotted dates": dated(r"\3.\2.\1"),
     "month names": dated(r"\3 Mar \1"),
+    "month names first": dated(r"March \3, \1"),
     "twelve hours": timed("3/1/2024 8:00 AM", "3/2/2024 9:30 AM", "3/13/2024 10:00 PM"),
     "offsets": timed("2024-03-01T10:00:00+02:00", "2024-03-02T09:30:00Z", "2024-03-13T17:00:00-0500"),
     "loose offsets": timed("2024-03-01 10:00:00 +0200", "2024-03-02 09:30:00,000", "2024-03-13 23:00:00 CET"),
@@ -107,6 +108,13 @@ def test_the_end_of_a_long_file_settles_its_dates_and_its_late_column(read):
     assert (result.values[0], result.values[-1]) == ([1, None], [2, 7])
     assert result.rows[-1] == 140_001
     assert "row 140000 left out" in result.said
+
+
+def test_columns_that_start_late_are_each_read_in_their_own_spelling(read):
+    result = read("a;x;never;y\n" + "1;;;n/a\n" * 12_000 + "2; 1,5;;\n" * 2000 + "3;2,5;;1,234.5\n")
+
+    assert (result.features, result.values[-1]) == (["a", "x", "y"], [3, 2.5, 1234.5])
+    assert "never (empty)" in result.said
 
 
 @pytest.mark.parametrize(

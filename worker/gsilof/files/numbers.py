@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from gsilof.detection.points import Floats
 from gsilof.errors import UserError
 from gsilof.files.roles import Content
 from gsilof.files.table import Column, Table, as_text
@@ -36,7 +38,8 @@ class Numbers:
         table.database.execute(_MACROS)
         self._decimal = decimal
         self._evidence: dict[Column, _Evidence] = {}
-        self.contents = {column.name: self._survey(table, column) for column in table.columns}
+        samples = table.over_samples("cell", "coalesce(with_point(cell), 'nan')", "coalesce(with_comma(cell), 'nan')")
+        self.contents = {column.name: self._survey(column, *samples[column]) for column in table.columns}
 
     def sql(self, column: Column) -> str:
         """The column's value. As in a message, true and false are 1 and 0."""
@@ -62,10 +65,8 @@ class Numbers:
             )
         return "point"
 
-    def _survey(self, table: Table, column: Column) -> Content:
-        readings = "coalesce(with_point(cell), 'nan') AS point, coalesce(with_comma(cell), 'nan') AS comma"
-        sample = table.database.execute(f"SELECT cell, {readings} FROM {table.sample(column)}").fetchnumpy()
-        cells, point, comma = (np.asarray(sample[name]) for name in ("cell", "point", "comma"))
+    def _survey(self, column: Column, cells: NDArray[np.object_], point: Floats, comma: Floats) -> Content:
+        """`point` and `comma` are the cells as read with each decimal mark."""
         by_point, by_comma = ~np.isnan(point), ~np.isnan(comma)
         either = max(cells[by_point & by_comma & (point != comma)], default=None)
         self._evidence[column] = _Evidence(int((by_point > by_comma).sum()), int((by_comma > by_point).sum()), either)

@@ -8,12 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import duckdb
+import numpy as np
+from numpy.typing import NDArray
 
 from gsilof.errors import UserError
 from gsilof.files.source import Source
 
 _SAMPLE_ROWS = 10_000
 _SAMPLE_CELLS = 200_000
+_SAMPLE_CHARACTERS = 200
+"""More than any number or time has."""
+_LATE_VALUES = 1000
 _NO_VALUE = "('', 'nan', '-nan', 'null', 'none', 'na', 'n/a', '#n/a', '-', '?', '\\n')"
 
 
@@ -33,30 +38,57 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        rows = min(max(_SAMPLE_CELLS // len(self.columns), 100), _SAMPLE_ROWS)
-        self.database.execute(f"CREATE OR REPLACE TEMP TABLE head AS {self.query} LIMIT {rows}")
-        self.head_is_all = self.one("SELECT count(*) FROM head")[0] < rows
+        self._head_rows = min(max(_SAMPLE_CELLS // len(self.columns), 100), _SAMPLE_ROWS)
+        self._sampled: list[Column] = []
+        self.database.execute(f"CREATE OR REPLACE TEMP TABLE head AS {self.query} LIMIT {self._head_rows}")
+        self.database.execute("CREATE OR REPLACE TEMP TABLE samples (place INTEGER, cell VARCHAR)")
+        self._sample(self.columns)
 
     def one(self, query: str) -> tuple[Any, ...]:
         """The only row of a query's result, or () if it has none."""
         return next(iter(self.database.execute(query).fetchall()), ())
 
+    def replace(self, old: list[Column], new: Column) -> None:
+        self.columns = [new, *(column for column in self.columns if column not in old)]
+        self._sample([new])
+
     def sample(self, column: Column) -> str:
         """A subquery of the column's first values, as trimmed text called `cell`."""
-        in_head = self._values(column, "head")
-        if self.head_is_all or self.one(f"{in_head} LIMIT 1"):
-            return f"({in_head})"
-        # The column may be a sensor that starts late. Looking costs a pass over the file, so keep what is found.
-        name = f"late_{self.columns.index(column)}"
-        self.database.execute(f"CREATE TEMP TABLE IF NOT EXISTS {name} AS FROM {self.values(column)} LIMIT 1000")
-        return name
+        return f"(SELECT cell FROM samples WHERE place = {self._sampled.index(column)})"
+
+    def over_samples(self, *expressions: str) -> dict[Column, list[NDArray[Any]]]:
+        """Some expressions of `cell` on each column's sample. One query serves all, since a query is slow to plan."""
+        query = f"SELECT place, {', '.join(expressions)} FROM samples"
+        places, *results = map(np.asarray, self.database.execute(query).fetchnumpy().values())
+        order = places.argsort(kind="stable")
+        groups = np.split(order, places[order].searchsorted(range(1, len(self._sampled))))
+        return {column: [each[rows] for each in results] for column, rows in zip(self._sampled, groups, strict=True)}
 
     def values(self, column: Column) -> str:
         """Like `sample`, of the whole file."""
-        return f"({self._values(column, f'({self.query})')})"
+        return f"(SELECT {as_text(column)} AS cell FROM ({self.query}) WHERE flaw IS NULL AND NOT {is_missing(column)})"
 
-    def _values(self, column: Column, rows: str) -> str:
-        return f"SELECT {as_text(column)} AS cell FROM {rows} WHERE flaw IS NULL AND NOT {is_missing(column)}"
+    def _sample(self, columns: list[Column]) -> None:
+        by_place = dict(enumerate(columns, len(self._sampled)))
+        self._sampled += columns
+        texts = ", ".join(f"left({as_text(column)}, {_SAMPLE_CHARACTERS})" for column in columns)
+        cells = f"SELECT unnest({list(by_place)}) AS place, unnest([{texts}]) AS cell"
+        has_value = f"NOT {is_missing(Column('', 'cell'))}"
+        self.database.execute(f"INSERT INTO samples FROM ({cells} FROM head WHERE flaw IS NULL) WHERE {has_value}")
+        filled = {place for (place,) in self.database.execute("SELECT DISTINCT place FROM samples").fetchall()}
+        empty = {place: column for place, column in by_place.items() if place not in filled}
+        if empty and self.one("SELECT count(*) FROM head") == (self._head_rows,):
+            self._sample_whole_file(empty)
+
+    def _sample_whole_file(self, by_place: dict[int, Column]) -> None:
+        """A column that is empty at first may be a sensor that starts late. One pass looks for all such."""
+        firsts = ", ".join(
+            f"min_by({column.sql}::VARCHAR, CASE WHEN NOT {is_missing(column)} THEN position END, {_LATE_VALUES})"
+            for column in by_place.values()
+        )
+        rows = f"(SELECT *, row_number() OVER () AS position FROM ({self.query}) WHERE flaw IS NULL)"
+        lists = f"SELECT unnest({list(by_place)}) AS place, unnest([{firsts}]) AS cells FROM {rows}"
+        self.database.execute(f"INSERT INTO samples SELECT place, trim(unnest(cells)) FROM ({lists})")
 
 
 def as_text(column: Column) -> str:
@@ -64,7 +96,9 @@ def as_text(column: Column) -> str:
 
 
 def is_missing(column: Column) -> str:
-    return f"({column.sql} IS NULL OR lower({as_text(column)}) IN {_NO_VALUE})"
+    # An empty cell is the usual kind, and the quickest to tell.
+    is_empty = f"{column.sql} IS NULL" + f" OR {column.sql} = ''" * column.is_text
+    return f"(CASE WHEN {is_empty} THEN true ELSE lower({as_text(column)}) IN {_NO_VALUE} END)"
 
 
 def literal(text: str) -> str:

@@ -60,7 +60,7 @@ class TableReader:
             time, parts = joined
             named = {name.lower() for name in (*settings.key_field, *settings.include_fields)}
             named |= {condition.path.lower() for condition in settings.conditions}
-            table.columns = [time, *(each for each in table.columns if each not in parts or each.name.lower() in named)]
+            table.replace([part for part in parts if part.name.lower() not in named], time)
             settings = replace(settings, time_field=time.name)
         self._source, self._table, self._settings = source, table, settings
         self._columns = {column.name: column for column in table.columns}

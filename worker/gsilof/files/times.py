@@ -9,6 +9,8 @@ from gsilof.messages.times import LATEST
 _CLOCKS = (" %H:%M:%S", " %H:%M", "", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S%z", "T%H:%M:%S")
 _CLEAR_DATES = ("%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y", "%d-%b-%y")
 _DAY_OR_MONTH_FIRST = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y")
+_ANY_SPELLING = r"^([-+.,]*|[A-Za-z]+\s+)[0-9]"
+"""Tells most other text from times in one query, where trying each spelling takes many."""
 _SPREADSHEET_DAYS = (25_569, 73_050)
 """1970 and 2100, as spreadsheets count days."""
 
@@ -27,9 +29,12 @@ class DayOrMonthFirstError(UserError):
 def spelling_of(table: Table, column: Column, time_format: str | None) -> str | None:
     """The format that reads most of the column. None if most of it is not times."""
     sample = f"(FROM {table.sample(column)} LIMIT 500)"
-    values, example, least, most = table.one(
-        f"SELECT count(*), first(cell), min(try_cast(cell AS DOUBLE)), max(try_cast(cell AS DOUBLE)) FROM {sample}"
+    number, could_be = "try_cast(cell AS DOUBLE)", f"regexp_matches(cell, '{_ANY_SPELLING}')"
+    values, possible, example, least, most = table.one(
+        f"SELECT count(*), count(*) FILTER ({could_be}), first(cell), min({number}), max({number}) FROM {sample}"
     )
+    if not time_format and 2 * possible <= values:
+        return None
     formats = [time_format] if time_format else ["iso", "compact", "epoch", *_CLEAR_DATES, *_DAY_OR_MONTH_FIRST]
     read = {}
     for each in formats:
