@@ -24,7 +24,7 @@ PROBES_A_SECOND = 100
 
 @contextlib.contextmanager
 def arrivals(cluster, topic):
-    """Yields a growing dict from an event's source offset to when it arrived."""
+    """Yields a growing dict from an event's first value to when it arrived."""
     config = {"group.id": "subscriber", "fetch.queue.backoff.ms": 1, "enable.auto.commit": False}
     consumer, arrived, done = Consumer(cluster.client_config(**config)), {}, threading.Event()
     consumer.assign([TopicPartition(topic, 0, OFFSET_END)])
@@ -32,7 +32,7 @@ def arrivals(cluster, topic):
     def follow():
         while not done.is_set():
             if (message := consumer.poll(0.1)) is not None and not message.error():
-                arrived[orjson.loads(message.value())["source"]["offset"]] = time.perf_counter()
+                arrived[orjson.loads(message.value())["values"]["0"]] = time.perf_counter()
 
     thread = threading.Thread(target=follow)
     thread.start()
@@ -44,17 +44,17 @@ def arrivals(cluster, topic):
         consumer.close()
 
 
-def milliseconds(cluster, name, rate, *flags):
-    """The median and the 99th percentile of the probes' latency."""
-    topic, producer = cluster.create_topic(), new_producer(cluster, **{"linger.ms": 1, "socket.nagle.disable": True})
-    values, keys, offset = gaussian_values(), key_names(KEYS), 500 * KEYS
-    cluster.produce(topic, itertools.islice(zip(itertools.cycle(keys), values), offset))
+def milliseconds(cluster, name, rate, *flags, partitions=1):
+    """The median and the 99th percentile of the probes' latency, and the application's share of a core."""
+    topic, values, keys = cluster.create_topic(partitions=partitions), gaussian_values(), key_names(KEYS)
+    cluster.produce(topic, itertools.islice(zip(itertools.cycle(keys), values), 500 * KEYS))
+    producer = new_producer(cluster, **{"linger.ms": 1, "socket.nagle.disable": True})
     producer.list_topics(topic)
     probed_keys, sent = itertools.cycle(keys), {}
     with Application(cluster, topic, name, *flags) as application:
         application.wait_until_caught_up()
         with arrivals(cluster, application.output) as arrived:
-            start = time.perf_counter()
+            start, cpu_before = time.perf_counter(), application.cpu_seconds()
             for number in range(rate * (SETTLING_SECONDS + SECONDS)):
                 if (early := start + number / rate - time.perf_counter()) > 0:
                     time.sleep(max(early, 0.001))
@@ -62,19 +62,20 @@ def milliseconds(cluster, name, rate, *flags):
                     producer.produce(topic, next(values), keys[number % KEYS])
                     continue
                 if number >= rate * SETTLING_SECONDS:
-                    sent[offset + number] = time.perf_counter()
+                    sent[1000 + number] = time.perf_counter()
                 producer.produce(topic, b'{"values": [%d, 0, 0]}' % (1000 + number), next(probed_keys))
             producer.flush()
+            load = (application.cpu_seconds() - cpu_before) / (time.perf_counter() - start)
             application.wait_until_caught_up()
             time.sleep(1)
     if missing := len(sent.keys() - arrived.keys()):
         raise RuntimeError(f"{missing} of {len(sent)} probes gave no event")
-    return np.percentile([arrived[each] - when for each, when in sent.items()], [50, 99]) * 1000
+    return *np.percentile([arrived[each] - when for each, when in sent.items()], [50, 99]) * 1000, load
 
 
 def compare(what, ours, other, theirs):
-    measure = f"{what}: p50 {ours[0]:.1f} ms, p99 {ours[1]:.1f} ms; {other}: {theirs[0]:.1f} and {theirs[1]:.1f} ms"
-    report.figure(measure, ours[1] / theirs[1], "x", at_most=2)
+    shown = "p50 {:.1f} ms, p99 {:.1f} ms, {:.0%} of a core".format
+    report.figure(f"{what}: {shown(*ours)}; {other}: {shown(*theirs)}", ours[1] / theirs[1], "x", at_most=2)
 
 
 def main():
@@ -84,6 +85,8 @@ def main():
         measured = {rate: milliseconds(cluster, "gsilof", rate) for rate in (20_000, 10)}
         for rate, ours in measured.items():
             compare(f"{rate:,} messages/s", ours, "pass-through", milliseconds(cluster, "passthrough", rate))
+        both = (milliseconds(cluster, name, 20_000, partitions=64) for name in ("gsilof", "passthrough"))
+        compare("20,000 messages/s over 64 partitions", next(both), "pass-through", next(both))
         # At this rate a checkpoint of all keys is due about once in a run.
         without = milliseconds(cluster, "gsilof", 20_000, "--snapshot-interval", "1h")
         compare("20,000 messages/s with checkpoints", measured[20_000], "without", without)

@@ -40,9 +40,8 @@ def passthrough(servers, topic, group):
             continue
         producer.begin_transaction()
         for message in [first, *consumer.consume(10_000, 0)]:
-            if abs(orjson.loads(message.value())["values"][0]) > 100:
-                source = {"partition": message.partition(), "offset": message.offset()}
-                producer.produce(f"{group}-out", orjson.dumps({"source": source}), message.key())
+            if abs(value := orjson.loads(message.value())["values"][0]) > 100:
+                producer.produce(f"{group}-out", orjson.dumps({"values": {"0": value}}), message.key())
         positions = consumer.position(consumer.assignment())
         producer.send_offsets_to_transaction(positions, consumer.consumer_group_metadata())
         producer.commit_transaction()

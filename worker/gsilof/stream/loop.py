@@ -60,6 +60,11 @@ class Loop:
             self._partitions.drop(list(self._partitions.tasks))
             self._membership.close()
 
+    @property
+    def _results(self) -> int:
+        """Events and dead letters that wait for a commit."""
+        return sum(task.outbox.results for task in self._partitions.tasks.values())
+
     def _turn(self) -> None:
         self._observer.heartbeat()
         self._membership.poll()
@@ -72,7 +77,7 @@ class Loop:
         if now - self._chores_at >= _CHORES_SECONDS:
             self._chores_at = now
             self._do_chores()
-        results = sum(task.outbox.results for task in self._partitions.tasks.values())
+        results = self._results
         prompt = caught_up and (results or self._round.busy)
         if prompt or results >= MOST_RESULTS or now - self._committed_at >= self._context.timing.commit_interval:
             # Behind, latency is lost anyway, and a checkpoint must keep pace with the copies that it causes.
@@ -82,7 +87,7 @@ class Loop:
     def _read(self) -> bool:
         """Whether there was no more to read. A wait for many records runs its full time, so an idle one is for one."""
         partitions = self._partitions
-        if partitions.loading:
+        if partitions.loading or (self._results and not self._idle):
             most, timeout = _BATCH_RECORDS, 0.0
         elif self._idle and not self._round.busy:
             most, timeout = 1, _IDLE_SECONDS / 10 if partitions.surveying else _IDLE_SECONDS
