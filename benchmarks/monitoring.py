@@ -1,6 +1,7 @@
 """What metrics cost a real worker: CPU time spent recording and serving them, as a share of its loop's.
 
-The time is taken inside the calls, since the difference between two runs would be smaller than their noise.
+The time is taken inside the calls, since the difference between two runs would be smaller than their noise. The
+same call to an observer that ignores it is subtracted: reading the clock costs about as much as recording.
 """
 
 import itertools
@@ -14,6 +15,7 @@ from benchmarks.load import gaussian_values, key_names, new_producer
 from gsilof.messages.settings import PipelineSettings
 from gsilof.monitoring.health import Health
 from gsilof.monitoring.recorder import Recorder
+from gsilof.stream.observer import Observer
 from gsilof.stream.settings import KafkaSettings
 from gsilof.stream.worker import Worker, compile_kernels
 from tests.support.broker import FULL_SPEED, Cluster
@@ -21,6 +23,13 @@ from tests.support.topics import unique
 
 SCRAPE_SECONDS = 5
 KEYS, PARTITIONS = 1000, 8
+_IGNORING = Observer()
+
+
+def _seconds(observer, name, arguments):
+    began = time.thread_time()
+    getattr(observer, name)(*arguments)
+    return time.thread_time() - began
 
 
 class TimedObserver:
@@ -35,9 +44,7 @@ class TimedObserver:
 
     def __getattr__(self, name):
         def timed(*arguments):
-            began = time.thread_time()
-            getattr(self.recorder, name)(*arguments)
-            self.recording += time.thread_time() - began
+            self.recording += _seconds(self.recorder, name, arguments) - _seconds(_IGNORING, name, arguments)
             if name == "committed":
                 self._count(*arguments)
 

@@ -22,7 +22,7 @@ def _search_and_evaluate(window_address, search_address, owner, population, chro
     window = window_at(window_address)
     search = lay_out_search(search_address, window.head.size)[0]
     link(window, search)
-    objective = prepare_objective(window, search, window.head.size // 2, FLOOR, 1.0)
+    objective = prepare_objective(window, search, window.head.size // 2, FLOOR)
     evaluate(objective, window, search, chromosomes, costs)
     return evolve(objective, window, search, population, GENERATIONS, owner[0])
 

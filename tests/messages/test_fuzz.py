@@ -87,7 +87,7 @@ def test_a_message_is_read_alike_alone_and_in_any_batch(settings, make, monkeypa
     for _ in range(300):
         harm = chance.choice([0.05, 0.3, 1])
         messages = [message(chance, make, harm) for _ in range(chance.randrange(2, 16))]
-        monkeypatch.setattr("gsilof.messages.decoder._SLICE_BYTES", chance.choice([100, 10_000]))
+        monkeypatch.setattr("gsilof.messages.items._RUN_BYTES", chance.choice([100, 10_000]))
         together = decoder.decode(*batch(messages))
         alone = [decoder.decode(*batch([each], first_offset=offset)) for offset, each in enumerate(messages)]
         assert plain_points(together) == [each for one in alone for each in plain_points(one)]

@@ -1,5 +1,7 @@
 """The entry point. A subcommand's module is imported only when it is asked for, so that `--help` is quick."""
 
+import atexit
+import gc
 import importlib
 import os
 from typing import Any
@@ -53,4 +55,5 @@ def main(ctx: click.Context) -> None:
 
     Every setting is a flag and a variable: --input-topic is GSILOF_INPUT_TOPIC.
     """
+    atexit.register(gc.freeze)  # Or Python would spend a tenth of a short command collecting numba's objects.
     refuse_unknown(os.environ, map(load_command, [str(ctx.invoked_subcommand), *COMMANDS]))

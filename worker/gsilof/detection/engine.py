@@ -23,7 +23,6 @@ def new_engine(settings: ModelSettings) -> Records:
     engine["threshold"] = math.nan if settings.threshold == "auto" else settings.threshold
     engine["first_fit"] = _first_fit(settings)
     engine["knots"] = knots(settings)
-    engine["outlier_weight"] = 1.0
     engine["summarizer"] = plug_in_address(descend) if settings.summarizer == "gradient" else 0
     return engine
 

@@ -108,7 +108,6 @@ ENGINE = np.dtype(
         ("knots", "i8"),  # Of the season, or 0.
         ("population", "i8"),
         ("generations", "i8"),
-        ("outlier_weight", "f8"),
         ("summarizer", "i8"),  # The address of a plug-in, or 0 for the genetic summary.
         ("iterations", "i8"),
         # Working memory: its addresses, and the number of points or dimensions that it has room for.

@@ -1,6 +1,6 @@
 """Equation 1 of GSILOF: how badly a subset Z of the oldest points X would stand for them.
 
-    cost(Z) = sum over X of (k-distance in Z / k-distance in X)  -  outlier_weight * sum over Z of exp(LOF)
+    cost(Z) = sum over X of (k-distance in Z / k-distance in X)  -  sum over Z of exp(LOF)
 
 This is a reconstruction, from the objective of DILOF (Na, Kim and Yu, 2018) that the paper builds on. Its two other
 terms push a relaxed solution towards a binary one of the right size, and are zero for every subset tried here.
@@ -60,7 +60,7 @@ class Objective(NamedTuple):
 
 
 @allocating_kernel
-def prepare_objective(window: Window, search: Search, old: int, floor: float, outlier_weight: float) -> Objective:
+def prepare_objective(window: Window, search: Search, old: int, floor: float) -> Objective:
     """The objective for choosing half of the `old` oldest points of a linked window. `keep_only` must follow."""
     k = min(window.head.k, old // 2 - 1)
     depth = min(old - 1, 2 * k + int(4.5 * math.sqrt(2 * k)))
@@ -68,18 +68,18 @@ def prepare_objective(window: Window, search: Search, old: int, floor: float, ou
     k_distance, factors = np.empty(old, np.float64), np.empty(old, np.float64)
     genes, places = np.empty((old, SHORT_LANES), np.uint16), np.empty((old, SHORT_LANES), np.uint16)
     objective = Objective(k, neighbours, terms, k_distance, factors, floor, genes, places)
-    _fill_objective(objective, window, search, outlier_weight)
+    _fill_objective(objective, window, search)
     return objective
 
 
 @kernel
-def _fill_objective(objective: Objective, window: Window, search: Search, outlier_weight: float) -> None:
+def _fill_objective(objective: Objective, window: Window, search: Search) -> None:
     old, depth = objective.neighbours.shape
     arrange(window, search, old, depth)
     for point in range(old):
         factor = outlier_factor(window, window.neighbours[point], window.distances[point], objective.floor)
         objective.outlier_factors[point] = factor
-        reward = outlier_weight * exponential(min(factor, LOF_CAP))
+        reward = exponential(min(factor, LOF_CAP))
         search_for_member(window, search, point, old, objective.neighbours[point], search.distances)
         objective.k_distance[point] = max(search.distances[objective.k - 1], objective.floor)
         dropped, kept, scale = (

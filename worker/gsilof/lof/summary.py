@@ -15,7 +15,7 @@ from gsilof.lof.window import Window, call_plug_in
 def summarize(window: Window, search: Search, rules: Record, owner: Record, floor: float, repair: bool) -> float:
     """Summarize, and return the chosen subset's cost per old point.
 
-    `rules` gives `population`, `generations` and `outlier_weight`; `owner` holds the random state. Unless
+    `rules` gives `population` and `generations`; `owner` holds the random state. Unless
     `rules.summarizer` is 0, it is the address of a plug-in such as `descend`, which then chooses in `rules.iterations`.
     A caller that is about to reweight the window has no use for a `repair` of its lists.
     """
@@ -25,7 +25,7 @@ def summarize(window: Window, search: Search, rules: Record, owner: Record, floo
         kept = np.empty(old, np.uint8)
         cost = call_plug_in(rules.summarizer, window, search, (kept.ctypes.data, floor, rules.iterations))
     else:
-        objective = prepare_objective(window, search, old, floor, rules.outlier_weight)
+        objective = prepare_objective(window, search, old, floor)
         kept, cost = evolve(objective, window, search, rules.population, rules.generations, owner)
     window.head.linked = repair
     keep_only(window, search, kept)

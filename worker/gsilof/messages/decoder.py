@@ -6,7 +6,6 @@ Every step works on a whole column, and what it makes of an item depends on that
 import gc
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise, starmap
 from operator import and_, attrgetter
 from typing import Any
 
@@ -20,13 +19,11 @@ from gsilof.messages.entities import read_keys
 from gsilof.messages.faults import ITEM_BITS, MAX_ITEMS, DeadLetter, Fault, Reason, Skip
 from gsilof.messages.features import read_container, read_listed
 from gsilof.messages.fields import Fields
-from gsilof.messages.items import Items, Parser, all_but, dead_letter
+from gsilof.messages.items import Items, Parser, all_but, dead_letter, in_runs
 from gsilof.messages.settings import InputSettings
 from gsilof.messages.text import shown
 from gsilof.messages.times import TimeReader, read_times
 
-_SLICE_BYTES = 1 << 19
-"""About how much is parsed at a time. Documents are many times their bytes, and should stay in the CPU's cache."""
 _IN_LOG_ORDER = attrgetter("record", "item")
 """Sorts dead letters. A record has either one for the whole of it or some for its items."""
 
@@ -65,9 +62,9 @@ class Decoder:
         collecting = gc.isenabled()
         gc.disable()
         try:
-            if sum(map(len, filter(None, values))) <= _SLICE_BYTES:
+            if len(runs := in_runs(values)) == 1:
                 return self._decode(keys, values, offsets, timestamps)
-            return joined([self._decode(keys[at], values[at], offsets[at], timestamps[at]) for at in _slices(values)])
+            return joined([self._decode(keys[at], values[at], offsets[at], timestamps[at]) for at in runs])
         finally:
             if collecting:
                 gc.enable()
@@ -164,12 +161,6 @@ class Decoder:
                 faults.setdefault(row, absent if cells[row] is None else unreadable)
         times[unread] = 0
         return np.where(unread, timestamps, times.astype(np.int64))
-
-
-def _slices(values: Sequence[bytes | None]) -> list[slice]:
-    sizes = np.cumsum([len(value or b"") for value in values])
-    starts = np.flatnonzero(np.diff(sizes // _SLICE_BYTES, prepend=-1)).tolist()
-    return list(starmap(slice, pairwise([*starts, len(values)])))
 
 
 def _any_unkeyed(keys: Sequence[Key], faults: dict[int, Fault]) -> bool:

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import compress
+from itertools import compress, pairwise, starmap
 from typing import Any
 
+import numpy as np
 import orjson
 
 from gsilof.messages.decimals import MARKER, restore_decimals
@@ -22,6 +23,9 @@ from gsilof.messages.parsing import parser_like, second_reading
 from gsilof.messages.text import as_json_or_null
 
 Parser = Callable[[Any], Any]
+
+_RUN_BYTES = 1 << 19
+"""About how much is parsed at a time. Documents are many times their bytes, and should stay in the CPU's cache."""
 
 
 class Items:
@@ -151,6 +155,15 @@ def dead_letter(place: int, fault: Fault, document: Any) -> DeadLetter:
     if not place & MAX_ITEMS:
         return DeadLetter(place >> ITEM_BITS, *fault)
     return DeadLetter(place >> ITEM_BITS, *fault, (place & MAX_ITEMS) - 1, as_json_or_null(document))
+
+
+def in_runs(values: Sequence[bytes | None]) -> list[slice]:
+    """Cut records into runs whose values, but for the last one's, come to less than _RUN_BYTES."""
+    if sum(map(len, filter(None, values))) < _RUN_BYTES:
+        return [slice(None)]
+    starts = np.cumsum([0, *(len(value or b"") for value in values[:-1])])
+    cuts = (np.diff(starts // _RUN_BYTES).nonzero()[0] + 1).tolist()
+    return list(starmap(slice, pairwise([0, *cuts, len(values)])))
 
 
 def all_but(unwanted: Iterable[int], count: int) -> list[bool]:

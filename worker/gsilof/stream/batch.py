@@ -1,7 +1,6 @@
 """One partition's consecutive records, in columns."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from confluent_kafka import Message
 
 from gsilof.detection.points import Integers
+from gsilof.messages.items import in_runs
 
 _SAMPLE_STRIDE = 16
 
@@ -42,13 +42,10 @@ class Batch(NamedTuple):
         sample = self.values[::_SAMPLE_STRIDE]
         return sum(map(len, filter(None, sample))) * self.size // len(sample)
 
-    def slices(self, most_bytes: int) -> list["Batch"]:
-        """Runs whose values, but for the last one's, come to less than `most_bytes`."""
-        if sum(map(len, filter(None, self.values))) < most_bytes:
-            return [self]
-        starts = np.cumsum([0, *(len(value or b"") for value in self.values[:-1])])
-        cuts = (np.diff(starts // most_bytes).nonzero()[0] + 1).tolist()
-        return [self._slice(slice(*ends)) for ends in pairwise([0, *cuts, self.size])]
+    def runs(self) -> list["Batch"]:
+        """Parts that are each small enough to parse at once."""
+        parts = in_runs(self.values)
+        return [self] if len(parts) == 1 else list(map(self._slice, parts))
 
     def split(self, count: int) -> tuple["Batch", "Batch"]:
         """The first `count` records, and the rest."""

@@ -27,7 +27,6 @@ log = logging.getLogger("gsilof.stream")
 MOST_RESULTS = 10_000
 """So many call for a commit."""
 
-_SLICE_BYTES = 1 << 19
 _TRIAL_HOLD_SECONDS = 2.0
 """How long a group on probation puts off a commit, so that a typo on a busy topic leaves no trace at all."""
 
@@ -86,7 +85,7 @@ class Task:
 
         Batched messages can give so many results that their transaction would time out on every attempt.
         """
-        for index, part in enumerate(batch.slices(_SLICE_BYTES)):
+        for index, part in enumerate(batch.runs()):
             if index and self.outbox.results >= MOST_RESULTS:
                 return False
             self._learn(part, now)

@@ -5,13 +5,14 @@ import uuid
 from collections.abc import Iterator, Sequence
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicCollection
-from confluent_kafka.admin import AclOperation, AdminClient, NewTopic, TopicDescription  # type: ignore[attr-defined]
+from confluent_kafka.admin import AclOperation, AdminClient, TopicDescription  # type: ignore[attr-defined]
 
 from gsilof.stream.clients import client_config
 from gsilof.stream.patience import patiently
 from gsilof.stream.preflight.verdicts import Verdict
 from gsilof.stream.settings import KafkaSettings
-from gsilof.stream.topics import Topics, WantedTopic
+from gsilof.stream.topic_config import WantedTopic, wanted_topics
+from gsilof.stream.topics import Topics
 
 _SECONDS = 20.0
 _READ, _WRITE = AclOperation.READ, AclOperation.WRITE
@@ -51,7 +52,7 @@ class Access:
             kafka.control_topic: (_READ,),
         }
         replicas = len(source.partitions[0].replicas)
-        for wanted in topics.wanted(len(source.partitions), replicas, topics.config(kafka.input_topic)):
+        for wanted in wanted_topics(kafka, len(source.partitions), replicas, topics.config(kafka.input_topic)):
             found = self._describe(wanted.name)
             if isinstance(found, TopicDescription):
                 yield _permitted(found, *needs[wanted.name])
@@ -88,9 +89,9 @@ class Access:
         return description
 
     def _creatable(self, topic: WantedTopic, needs: tuple[AclOperation, ...]) -> Verdict:
-        new = NewTopic(topic.name, topic.partitions, topic.replicas, config=topic.config)
+        answers = self._admin.create_topics([topic.request], validate_only=True, request_timeout=_SECONDS)
         try:
-            self._admin.create_topics([new], validate_only=True, request_timeout=_SECONDS)[topic.name].result()
+            answers[topic.name].result()
         except KafkaException as exception:
             reason = exception.args[0].str()
             return Verdict("problem", f"the worker cannot create the topic {topic.name} ({reason}): {topic.command}")

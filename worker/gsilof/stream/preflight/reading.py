@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 
 from gsilof.detection.bounds import MAX_KEY_BYTES
-from gsilof.detection.models import Models
+from gsilof.detection.engine import warm_after
 from gsilof.detection.points import Floats, Key
 from gsilof.detection.rules import RATE, TRANSFORMS, flags_of
 from gsilof.detection.shapes import past_limits, places
@@ -33,7 +33,7 @@ _SLOW_WARM_UP = 7 * 86400
 class Reading:
     def __init__(self, sample: Sample, decoder: Decoder, settings: PipelineSettings) -> None:
         self._sample, self._decoder, self._settings = sample, decoder, settings
-        self._decoded = decoder.decode(*sample[:4])
+        self._decoded = decoder.decode(*sample.records[:4])
         self._points = self._decoded.points
         self._by_key: defaultdict[tuple[int, Key], list[int]] = defaultdict(list)
         for point, record in enumerate(self._decoded.records[:_MOST_POINTS].tolist()):
@@ -52,7 +52,7 @@ class Reading:
                 "warning", f"{misfits:,} point(s) would be refused, past a limit or unlike their key's: {cure}"
             )
         troubled = 10 * (len(self._decoded.dead_letters) + misfits) > len(self._points.keys)
-        if troubled and (documents := self._decoder.documents(self._sample.values)):
+        if troubled and (documents := self._decoder.documents(self._sample.records.values)):
             yield from suggestions(documents[-2000:], self._settings.input)
         if self.has_points:
             yield from self._keys(partitions)
@@ -69,7 +69,7 @@ class Reading:
         decoded, points = self._decoded, len(self._points.keys)
         skips = "".join(f", {count:,} skipped ({reason})" for reason, count in decoded.skipped.items())
         tally = f"{points:,} point(s), {len(decoded.dead_letters):,} dead letter(s){skips}"
-        yield Verdict("ok" if points else "problem", f"the newest {len(self._sample.values):,} messages give {tally}")
+        yield Verdict("ok" if points else "problem", f"the newest {self._sample.records.size:,} messages give {tally}")
         for of_key in islice(self._by_key.values(), _EXAMPLES):
             yield Verdict("note", self._example(of_key[-1]))
         for reason, count in Counter(letter.reason for letter in decoded.dead_letters).most_common():
@@ -129,7 +129,7 @@ class Reading:
             yield Verdict("warning", f"counters, whose every value is new: {listed(counters)}. Try: {flag}")
 
     def _warm_up(self) -> Verdict:
-        needed = Models(self._settings.model).warm_after
+        needed = warm_after(self._settings.model)
         keys = f"{len(self._by_key):,} key(s) seen; each can alert after {needed} points"
         spans = [(np.ptp(self._points.times[points]), len(points)) for points in self._by_key.values()]
         seconds = sorted(needed * span / 1000 / (count - 1) for span, count in spans if count > 1)

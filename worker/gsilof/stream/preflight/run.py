@@ -46,7 +46,7 @@ def _checks(kafka: KafkaSettings, settings: PipelineSettings, sample_size: int) 
         yield from stored_models(Context(kafka, settings), Topics(admin, kafka), access.partitions)
 
     newest = take_sample(admin, kafka, access.partitions, sample_size, newest=True)
-    if not newest.values:
+    if not newest.records.size:
         yield Verdict("warning", f"{kafka.input_topic} holds no message, so the input settings are untested")
         return
     reading = Reading(newest, decoder, settings)

@@ -4,11 +4,10 @@ import time
 from contextlib import closing
 from typing import NamedTuple
 
-import numpy as np
 from confluent_kafka import Message
 from confluent_kafka.admin import AdminClient
 
-from gsilof.detection.points import Integers, Key
+from gsilof.stream.batch import Batch
 from gsilof.stream.feed import Feed
 from gsilof.stream.settings import KafkaSettings
 from gsilof.stream.survey import EARLIEST, LATEST, offsets
@@ -18,16 +17,12 @@ _MOST_BYTES = 32 << 20
 
 
 class Sample(NamedTuple):
-    """Records in columns, partition by partition."""
-
-    keys: list[Key]
-    values: list[bytes | None]
-    offsets: Integers
-    timestamps: Integers
+    records: Batch
+    """Partition by partition."""
     partitions: list[int]
 
     def place(self, record: int) -> str:
-        return f"partition {self.partitions[record]}, offset {self.offsets[record]}"
+        return f"partition {self.partitions[record]}, offset {self.records.offsets[record]}"
 
 
 def take_sample(admin: AdminClient, kafka: KafkaSettings, partitions: int, size: int, newest: bool) -> Sample:
@@ -50,10 +45,4 @@ def take_sample(admin: AdminClient, kafka: KafkaSettings, partitions: int, size:
                 feed.stop(partition)
                 unread.remove(partition)
     messages = [message for run in read.values() for message in (run[-share:] if newest else run[:share])]
-    return Sample(
-        [message.key() for message in messages],
-        [message.value() for message in messages],
-        np.array([message.offset() for message in messages], np.int64),
-        np.array([message.timestamp()[1] for message in messages], np.int64),
-        [message.partition() or 0 for message in messages],
-    )
+    return Sample(Batch.of(messages), [message.partition() or 0 for message in messages])
