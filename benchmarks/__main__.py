@@ -7,8 +7,10 @@ import sys
 
 NAMES = (
     "detector",
+    "options",
     "worker",
     "latency",
+    "commands",
     "formats",
     "files",
     "state",

@@ -11,9 +11,13 @@ from benchmarks.load import Application, gaussian_values, key_names, new_produce
 from tests.support.broker import FULL_SPEED, Cluster
 
 
-def microseconds(cluster, name, *flags, keys=1000, warm=1000, count=2_000_000, members=1, values=None):
+def microseconds(cluster, name, *flags, keys=1000, warm=1000, count=2_000_000, members=1, values=None, partitions=4):
     """CPU a message for `count` messages, once each key has had `warm` points."""
-    topic, clean, names = cluster.create_topic(partitions=4), gaussian_values(), itertools.cycle(key_names(keys))
+    topic, clean, names = (
+        cluster.create_topic(partitions=partitions),
+        gaussian_values(),
+        itertools.cycle(key_names(keys)),
+    )
     producer = new_producer(cluster, **{"transactional.id": topic, "transaction.timeout.ms": 600_000})
     producer.init_transactions()
 
@@ -51,6 +55,8 @@ def main():
         for title, flags, options, target in (
             ("One key", (), {"keys": 1}, 2),
             ("50,000 keys", (), {"keys": 50_000, "warm": 100}, 2),
+            ("64 partitions", (), {"partitions": 64}, None),
+            ("Every key new", (), {"keys": 1_000_000, "warm": 0, "count": 1_000_000}, None),
             ("Two workers", (), {"members": 2}, 1.15),
             ("Every point an outlier", ("--threshold", 1e-9), {"warm": 300, "count": 500_000}, 4),
             ("Every message a dead letter", (), {"values": itertools.repeat(b'{"values": [1'), "count": 500_000}, 4),

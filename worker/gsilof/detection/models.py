@@ -1,5 +1,6 @@
 """Every key's model, by slot number. This owns their memory; the kernel does the rest."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,12 @@ class Work(NamedTuple):
     """The chosen subsets' cost per old point, summed over the summaries."""
 
 
+@functools.lru_cache(maxsize=64)
+def _no_points(dimensions: int) -> Floats:
+    """The contents of a new window: weights of 1."""
+    return np.ones((1, dimensions))
+
+
 class Models:
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
@@ -45,7 +52,7 @@ class Models:
 
     def add(self, names: tuple[str, ...]) -> int:
         """The slot of a new, empty model of these features."""
-        return self._place(self._states.new(len(names)), np.ones((1, len(names) * self.settings.shingle)), names)
+        return self._place(self._states.new(len(names)), _no_points(len(names) * self.settings.shingle), names)
 
     def remove(self, slot: int) -> None:
         self._release(slot)

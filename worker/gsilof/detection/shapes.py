@@ -28,6 +28,7 @@ def is_array(names: Names) -> bool:
     return names[0] == "0" and names == array_names(len(names))
 
 
+@functools.lru_cache(maxsize=256)
 def past_limits(names: Names) -> str | None:
     """Why no model may have these features, if so."""
     if len(names) > MAX_FEATURES:
