@@ -177,6 +177,15 @@ def test_a_file_with_no_header_loses_no_row(read):
     assert read("10,20\n3,4.5\n", header_row=1).features == ["10", "20"]
 
 
+def test_keys_that_look_alike_are_one_in_a_table_but_not_in_json_lines(read):
+    keys = ["pump 1", " pump 1 ", "pump\N{NO-BREAK SPACE}1"]
+    table = read("key,x\n" + "".join(f"{key},1.5\n" for key in keys))
+    lines = read("".join(f'{{"key": "{key}", "x": 1.5}}\n' for key in keys), "a.jsonl")
+
+    assert table.keys == [b"pump 1"] * 3
+    assert lines.keys == [key.encode() for key in keys]
+
+
 def test_one_column_with_decimal_commas(read):
     assert read("level\n1,5\n2\n3,25\n").values == [[1.5], [2], [3.25]]
 

@@ -1,6 +1,5 @@
 """What the demo shows: alerts as they come, a running count, and the result."""
 
-import math
 from typing import Any
 
 from rich.console import Console
@@ -47,9 +46,9 @@ class TerminalView(View):
             self._console.print(row, soft_wrap=True)
 
     def tick(self, seconds: float, card: Scorecard) -> None:
-        left = f"{max(self._seconds - seconds, 0):.0f} s left   " if math.isfinite(self._seconds) else ""
+        left = f"{max(self._seconds - seconds, 0):.0f} s left"
         caught = f"caught {len(card.alerts)} of {len(card.faulty_readings)} faults"
-        status = f"\n{left}{card.readings:,} readings   {caught}   false alarms: {card.false_alarms}"
+        status = f"\n{left}   {card.readings:,} readings   {caught}   false alarms: {card.false_alarms}"
         self._live.update(Text(status, "bold"), refresh=True)
 
     def close(self) -> None:

@@ -17,7 +17,7 @@ def lof(file: str, k: int, top: int, fields: InputSettings, spelling: FileSettin
     import orjson
 
     from gsilof.cli.compiling import announce_compiling
-    from gsilof.files.batch_ranking import rank
+    from gsilof.files.batch_lof import rank
     from gsilof.files.reading import read_file
     from gsilof.files.terminal import say, write_json_lines
 

@@ -59,6 +59,6 @@ def scan(
             for add in sinks:
                 add(batch)
         if not summary.rows:
-            raise UserError(f"no row of {file} could be scored")
+            raise UserError(f"no row of {reading.name} could be scored")
         for line in [*reading.losses(), *summary.lines(table)]:
             say(line)

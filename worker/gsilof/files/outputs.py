@@ -36,14 +36,12 @@ def plot_output(path: Path, reading: Reading) -> Iterator[Traces]:
     with _created(path, reading) as file, tempfile.TemporaryFile() as spool:
         traces = Traces(spool, timed)
         yield traces
-        draw(
-            traces, "standard input" if reading.name == "-" else printable(Path(reading.name).name), timed, file, format
-        )
+        draw(traces, printable(Path(reading.name).name), timed, file, format)
 
 
 @contextmanager
 def _created(path: Path, reading: Reading) -> Iterator[BinaryIO]:
-    if reading.name != "-" and path.is_file() and path.samefile(reading.name):
+    if reading.argument != "-" and path.is_file() and path.samefile(reading.argument):
         raise UserError(f"{path} is the file being read: choose another name for the output")
     try:
         with path.open("wb") as file:

@@ -30,7 +30,9 @@ _EXPLAINED_ROWS = 20
 class Reading:
     """Iterate over it once, for the batches that hold points."""
 
-    def __init__(self, name: str, reader: Reader, progress: Progress) -> None:
+    def __init__(self, argument: str, name: str, reader: Reader, progress: Progress) -> None:
+        self.argument = argument
+        """As the user gave it: a path, or `-`."""
         self.name = name
         self.roles = reader.roles
         self._reader = reader
@@ -69,9 +71,11 @@ class Reading:
 
 
 @contextmanager
-def read_file(name: str, settings: InputSettings, file: FileSettings, label: str | None = None) -> Iterator[Reading]:
+def read_file(
+    argument: str, settings: InputSettings, file: FileSettings, label: str | None = None
+) -> Iterator[Reading]:
     with ExitStack() as stack:
-        source = stack.enter_context(open_source(name))
+        source = stack.enter_context(open_source(argument))
         database = stack.enter_context(connect(source))
         reader: Reader
         if source.kind == "jsonl":
@@ -80,10 +84,10 @@ def read_file(name: str, settings: InputSettings, file: FileSettings, label: str
             table = delimited_table(database, source, file) if source.kind == "csv" else parquet_table(database, source)
             reader = TableReader(source, table, settings, file, label)
         if file.time_format and not reader.roles.time:
-            raise UserError(f"no column of {name} has times like --time-format {file.time_format}")
+            raise UserError(f"no column of {source.name} has times like --time-format {file.time_format}")
         for line in [*reader.notes, *reader.roles.describe()]:
             say(line)
-        yield Reading(name, reader, stack.enter_context(_progress_bar()))
+        yield Reading(argument, source.name, reader, stack.enter_context(_progress_bar()))
 
 
 def _progress_bar() -> Progress:

@@ -77,11 +77,11 @@ class Roles:
         """The parts that the settings name, and the obvious field for each part that they leave open."""
         roles = cls(
             features=[name for wanted in settings.features for name in _expand(wanted, contents)],
-            key=[find(name, contents, "--key-field") for name in settings.key_field],
-            time=settings.time_field and find(settings.time_field, contents, "--time-field"),
-            label=label and find(label, contents, "--label-field"),
-            included=[find(name, contents, "--include-fields") for name in settings.include_fields],
-            filtered=[find(condition.path, contents, "--where") for condition in settings.conditions],
+            key=[_find(name, contents, "--key-field") for name in settings.key_field],
+            time=settings.time_field and _find(settings.time_field, contents, "--time-field"),
+            label=label and _find(label, contents, "--label-field"),
+            included=[_find(name, contents, "--include-fields") for name in settings.include_fields],
+            filtered=[_find(condition.path, contents, "--where") for condition in settings.conditions],
         )
         if roles.label in roles.features:
             raise UserError(f"{shown(str(label))} cannot be both the label and a feature")
@@ -158,10 +158,10 @@ def _why_no_feature(name: str, content: Content) -> str | None:
 
 def _expand(wanted: str, names: Collection[str]) -> list[str]:
     members = [name for name in names if name.startswith(wanted[:-1])] if re.fullmatch(r"(.*\.)?\*", wanted) else []
-    return members or [find(wanted, names, "--features")]
+    return members or [_find(wanted, names, "--features")]
 
 
-def find(wanted: str, names: Collection[str], flag: str) -> str:
+def _find(wanted: str, names: Collection[str], flag: str) -> str:
     """The file's own spelling of a name, which may differ in letter case."""
     matches = [wanted] if wanted in names else [name for name in names if _folded(name) == _folded(wanted)]
     if len(matches) > 1:

@@ -40,7 +40,7 @@ def score(reading: Reading, table: KeyTable, settings: PipelineSettings, expire_
     if not reading.roles.features_vary:
         settings.model.require_features(reading.roles.features)
     names: set[str] = set()
-    encoder = EventEncoder(settings.output, Origin.file(reading.name), timed)
+    encoder = EventEncoder(settings.output, Origin.file(reading.argument), timed)
     for rows in reading:
         points = rows.points._replace(record_times=rows.points.times) if expire_keys else rows.points
         outcome = table.process(points)

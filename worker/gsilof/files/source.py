@@ -19,7 +19,7 @@ _KINDS: dict[str, Kind] = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".nd
 
 class Source(NamedTuple):
     name: str
-    """As the user gave it."""
+    """For messages."""
     path: Path
     """A regular file, so it can be read twice: a sample first, then all of it."""
     kind: Kind
@@ -27,13 +27,14 @@ class Source(NamedTuple):
 
 
 @contextmanager
-def open_source(name: str) -> Iterator[Source]:
-    """The file called `name`. Standard input (`-`) and other pipes are first copied to a temporary file."""
+def open_source(argument: str) -> Iterator[Source]:
+    """The file that `argument` names. Standard input (`-`) and other pipes are first copied to a temporary file."""
+    is_stdin = argument == "-"
+    name, path = "standard input" if is_stdin else argument, Path(argument).absolute()
     with ExitStack() as stack:
         try:
-            stream: BinaryIO = sys.stdin.buffer if name == "-" else stack.enter_context(Path(name).open("rb"))
-            path = Path(name).absolute()
-            if name == "-" or not path.is_file():
+            stream: BinaryIO = sys.stdin.buffer if is_stdin else stack.enter_context(path.open("rb"))
+            if is_stdin or not path.is_file():
                 path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gsilof-"))) / "input"
                 with path.open("wb") as copy:
                     shutil.copyfileobj(stream, copy)
