@@ -15,7 +15,6 @@ for module in pkgutil.walk_packages(gsilof.__path__, "gsilof."):
     if module.name not in ("gsilof.__main__", "gsilof.files.plot"):  # The image has no matplotlib.
         importlib.import_module(module.name)
 import aws_msk_iam_sasl_signer
-from confluent_kafka.schema_registry import avro, json_schema, protobuf
 print(gsilof.__file__)
 """
 

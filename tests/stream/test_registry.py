@@ -1,12 +1,15 @@
+import base64
 import json
 import logging
 import random
+import subprocess
 import sys
 from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from gsilof.errors import UserError
 from gsilof.messages.faults import RegistryUnavailableError
@@ -30,6 +33,11 @@ def through(registry, format, config=None, **mapping):
     """The keyword arguments of `decode` for messages framed by this registry."""
     settings = InputSettings(format, schema_registry_url=registry.url, schema_registry_config=config)
     return {"format": format, "deserialize": deserializer(settings), **(mapping or MAPPING)}
+
+
+def framed(registry, schema, payload):
+    """A message under a schema that Python's serializers cannot write."""
+    return b"\0" + SchemaRegistryClient({"url": registry.url}).register_schema("raw", schema).to_bytes(4) + payload
 
 
 def reading(**values):
@@ -56,6 +64,23 @@ def test_a_nested_protobuf_message_with_a_timestamp(registry):
     message = write({"bytes_sent": 2**40, "taken_at": "2027-01-02T09:00:00.5Z"})
     found = point(message, **through(registry, "protobuf", features="bytes_sent", time_field="taken_at"))
     assert (found.values, found.time) == ({"bytes_sent": 2**40}, NINE_O_CLOCK + 500)
+
+
+def test_well_known_protobuf_imports_resolve_in_a_process_that_has_loaded_no_serializer(registry):
+    imports = ["google/protobuf/timestamp", "google/protobuf/wrappers", "google/type/money", "confluent/type/decimal"]
+    file = FileDescriptorProto(dependency=[f"{name}.proto" for name in imports], syntax="proto3")
+    file.message_type.add(name="Sample").field.add(name="level", number=1, type_name=".google.protobuf.Int32Value")
+    schema = Schema(base64.b64encode(file.SerializeToString()).decode(), "PROTOBUF")
+    message = framed(registry, schema, b"\0\x0a\x02\x08\x07")
+    program = "from gsilof.stream.registry.framing import FramedReader\n"
+    program += f"print(FramedReader({registry.url!r}, {{}}).read({message!r}))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "{'level': 7}\n"
+
+
+def test_an_avro_default_of_the_wrong_type_is_no_obstacle(registry):
+    record = {"type": "record", "name": "Sample", "fields": [{"name": "default", "type": "int", "default": None}]}
+    message = framed(registry, Schema(json.dumps(record), "AVRO"), b"\x0e")
+    assert point(message, **through(registry, "avro", features="default")).values == {"default": 7}
 
 
 def test_avro_references_decimals_and_bytes(registry):

@@ -3,12 +3,12 @@
 import base64
 import datetime
 import io
+import json
 import math
 from decimal import Decimal
 from typing import Any
 
 import fastavro
-import orjson
 from confluent_kafka.schema_registry import Schema
 
 from gsilof.messages.items import Parser
@@ -27,8 +27,14 @@ def _parsed(client: RegistryClient, schema: Schema, known_types: dict[str, Any])
     """The schema as a record's one field, which is encoded alike: only a record keeps the types that it refers to."""
     for reference in schema.references or ():
         _parsed(client, client.referred_to(reference), known_types)
-    fields = [{"name": "root", "type": orjson.loads(schema.schema_str or "")}]
+    fields = [{"name": "root", "type": json.loads(schema.schema_str or "", object_hook=_without_default)}]
     return fastavro.parse_schema({"type": "record", "name": "_gsilof", "fields": fields}, known_types)
+
+
+def _without_default(part: dict[str, Any]) -> dict[str, Any]:
+    """Reading by the writer's schema needs no default, and fastavro would refuse the schema for an ill-typed one."""
+    part.pop("default", None)
+    return part
 
 
 def _as_in_json(value: Any) -> Any:

@@ -5,6 +5,8 @@ import functools
 import io
 from typing import Any
 
+# A registry does not serve Google's and Confluent's well-known files. This import puts them in the default pool.
+import confluent_kafka.schema_registry.protobuf  # noqa: F401
 from confluent_kafka.schema_registry import Schema
 from confluent_kafka.schema_registry.serde import SchemaId
 from google.protobuf import descriptor_pool, json_format, message_factory  # type: ignore[import-untyped]
