@@ -1,12 +1,10 @@
 import doctest
 import re
-from pathlib import Path
 
 import pytest
 
 from gsilof.detection import detector
-
-ROOT = Path(__file__).parent.parent
+from tests.support.tools import ROOT
 
 
 def anchors(page):

@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +6,7 @@ import pytest
 from benchmarks.reproduce import baselines, gsilof_paper, ti_lof_paper
 from benchmarks.reproduce.page import Page, verdict
 from tests.lof import naive
+from tests.support.tools import ROOT
 
 POINTS = np.random.default_rng(0).normal(size=(100, 2))
 
@@ -42,7 +42,7 @@ def test_a_claim_holds_only_in_every_case(cases, text):
 
 
 def test_the_experiments_fill_every_table_and_plot_of_the_page(tmp_path):
-    published = (Path(__file__).parents[2] / "docs" / "papers.md").read_text("utf-8")
+    published = (ROOT / "docs" / "papers.md").read_text("utf-8")
     page = Page(tmp_path / "papers.md")
     page.path.write_text(re.sub(r"(?<=-->\n)(\|.*\n)+", "STALE\n", published), "utf-8")
     points = np.random.default_rng(0).normal(size=(500, 3))

@@ -10,16 +10,16 @@ from confluent_kafka import KafkaException, Producer
 from tests.support.streams import readings
 
 KEYS = 24
+RECORDS_PER_ROUND = 100
 ABORTED_SHARE = 0.15
 
 
 class Load(threading.Thread):
-    def __init__(self, group, seed, per_second=1000):
+    def __init__(self, group, seed):
         super().__init__(daemon=True)
         self.rounds = self.aborted = 0
         self._group = group
         self._seed = seed
-        self._size = per_second // 10
         self._random = random.Random(seed)
         self._stopped = threading.Event()
 
@@ -50,7 +50,7 @@ class Load(threading.Thread):
         return producer
 
     def _transact(self, producer, number):
-        records = readings(self._size, KEYS, seed=[self._seed, number], far=0.005)
+        records = readings(RECORDS_PER_ROUND, KEYS, seed=[self._seed, number], far=0.005)
         records[-1] = records[-1][0], self._random.choice([b"junk %d" % number, None, records[-1][1]])
         producer.begin_transaction()
         for key, value in records:

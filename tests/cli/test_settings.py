@@ -1,16 +1,16 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from gsilof.cli.main import COMMANDS
 from gsilof.cli.reference import page
 from tests.support.commands import gsilof
+from tests.support.tools import ROOT
 
 
 def test_the_reference_page_is_current():
-    assert (Path(__file__).parents[2] / "docs/settings.md").read_text() == page(), "run `make docs`"
+    assert (ROOT / "docs/settings.md").read_text() == page(), "run `make docs`"
 
 
 def test_a_misspelt_variable_is_refused_with_the_right_name():

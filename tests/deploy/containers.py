@@ -14,6 +14,7 @@ from pathlib import Path
 
 from tests.support.processes import TiedProcess, free_port, wait_until
 from tests.support.tools import ROOT
+from tests.support.workers import environment
 
 
 def dockerfile_stages():
@@ -36,8 +37,7 @@ class Container:
     def __init__(self, command, variables, changes, log):
         self.log = log
         self._changes = {"0.0.0.0": "127.0.0.1"} | changes
-        self._variables = {name: value for name, value in os.environ.items() if not name.startswith("GSILOF_")}
-        self._variables |= {name: self.local(value) for name, value in variables.items()}
+        self._variables = environment({}) | {name: self.local(value) for name, value in variables.items()}
         with log.open("w") as output:
             self.process = TiedProcess(map(self.local, command), env=self._variables, stdout=output, stderr=output)
 

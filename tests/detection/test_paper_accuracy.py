@@ -11,6 +11,5 @@ def test_the_paper_preset_reaches_the_papers_accuracy(datasets, name, k, window,
     points, labels = load_stream(datasets, name)
     results = [Detector(preset="paper", k=k, window=window, seed=seed).process(points) for seed in range(5)]
     aucs = [roc_auc_score(labels, np.nan_to_num(result.score)) for result in results]
-    print(name, aucs)
     assert aucs[0] >= least
     assert np.mean(aucs) >= least

@@ -9,13 +9,15 @@ import pytest
 from gsilof.detection.bounds import BoundSettings
 from gsilof.detection.keys import KeyTable
 from gsilof.detection.settings import ModelSettings
+from gsilof.detection.snapshot import VERSION
 from tests.support.points import Record, as_points
 from tests.support.stored_state import FOLDER, LEARNED, MODEL, pump
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.json")), ids=lambda path: path.stem)
-def test_a_stored_table_opens_and_goes_on_detecting(path):
-    fixture, table = json.loads(path.read_text()), KeyTable(ModelSettings(**MODEL), BoundSettings())
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_stored_table_opens_and_goes_on_detecting(version):
+    fixture = json.loads((FOLDER / f"format-{version}.json").read_text())
+    table = KeyTable(ModelSettings(**MODEL), BoundSettings())
     table.load_header(base64.b64decode(fixture["header"]))
     for entry in fixture["keys"]:
         key = entry["key"] and entry["key"].encode()

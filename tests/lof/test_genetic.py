@@ -64,7 +64,6 @@ def test_the_search_beats_as_many_random_subsets_as_it_evaluated():
         points = rng.normal(size=(400, 3)) * rng.choice([0.3, 1.0, 3.0], size=(400, 1))
         _, cost, random_costs = search_and_evaluate(points, 8, random_subsets(rng, POPULATION * (GENERATIONS + 1), 200))
         wins += cost < random_costs.min()
-    print(f"the genetic search won in {wins} of 200 windows")
     assert wins >= 160
 
 

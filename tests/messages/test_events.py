@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -10,8 +9,9 @@ from gsilof.messages.events import MAX_INCLUDED_BYTES, EventEncoder, Origin
 from gsilof.messages.pipeline import Pipeline
 from gsilof.messages.settings import InputSettings, OutputSettings, PipelineSettings
 from tests.messages.reading import NINE_O_CLOCK, batch
+from tests.support.tools import ROOT
 
-SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "event.schema.json").read_text())
+SCHEMA = json.loads((ROOT / "docs" / "event.schema.json").read_text())
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
 
 CALM = np.random.default_rng(1).normal([21, 900], [0.5, 5], size=(1000, 2))

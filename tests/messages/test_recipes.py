@@ -4,7 +4,6 @@ import dataclasses
 import json
 import re
 import shlex
-from pathlib import Path
 
 import click
 import numpy as np
@@ -18,8 +17,9 @@ from gsilof.messages.settings import FORMATS, InputSettings, PipelineSettings
 from gsilof.stream.registry import deserializer
 from tests.messages.reading import NINE_O_CLOCK, RECORD_TIME, batch
 from tests.support.registry import RegistryServer
+from tests.support.tools import ROOT
 
-PAGE = (Path(__file__).parents[2] / "docs" / "inputs.md").read_text()
+PAGE = (ROOT / "docs" / "inputs.md").read_text()
 RECIPES = {
     title: (messages.splitlines(), command)
     for title, messages, command in re.findall(

@@ -5,7 +5,8 @@ import re
 import subprocess
 import sys
 
-from tests.support.workers import ROOT, Group
+from tests.support.tools import ROOT
+from tests.support.workers import Group
 
 
 def test_dead_letters_return_to_their_partitions_once(broker, tmp_path):

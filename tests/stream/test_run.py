@@ -12,8 +12,9 @@ from tests.support.datasets import load_stream
 from tests.support.metrics import get
 from tests.support.processes import free_port
 from tests.support.streams import by_key, expected_events, message, readings
+from tests.support.tools import ROOT
 from tests.support.topics import Topics
-from tests.support.workers import ROOT, WorkerProcess
+from tests.support.workers import WorkerProcess
 
 FLAT = (b"pump", b'{"temperature": 21.5, "host": "a"}')
 

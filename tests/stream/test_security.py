@@ -16,7 +16,8 @@ from tests.support.commands import gsilof
 from tests.support.processes import wait_until
 from tests.support.secured import KEY_PASSWORD, PASSWORD, SCRAM_PASSWORD, allow, cluster_options, make_certificates
 from tests.support.streams import by_key, expected_events, readings
-from tests.support.workers import ROOT, Group, environment
+from tests.support.tools import ROOT
+from tests.support.workers import Group, environment
 
 PAGE = (ROOT / "docs/security.md").read_text()
 SECRETS = {"password": PASSWORD, "scram-password": SCRAM_PASSWORD, "key-password": KEY_PASSWORD}

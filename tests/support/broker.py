@@ -108,17 +108,12 @@ class Node:
             self.process.close()
             self.process = None
 
-    def restart(self):
-        self.kill()
-        self.start()
-
 
 class Cluster(Topics):
     """One or three nodes, running inside a `with` block. Raises UnavailableError without Java or Maven.
 
     `properties` add to or replace the broker's. `listeners` maps the names of further listeners to their security
     protocols; `address(name)` says where one is. `format_arguments` go to the storage tool, as for `--add-scram`.
-    `advertised_port` makes a single node send its clients to another port, where a test has put a proxy.
     """
 
     def __init__(
@@ -129,7 +124,6 @@ class Cluster(Topics):
         listeners=None,
         format_arguments=(),
         port=None,
-        advertised_port=None,
         jvm_flags=QUICK_START,
     ):
         kafka_jars()
@@ -138,11 +132,11 @@ class Cluster(Topics):
         self._format_arguments = format_arguments
         for node in self.nodes:
             node.listener_ports = {name: free_port() for name in listeners or {}}
-            config = PROPERTIES | self._layout(node, listeners or {}, advertised_port) | (properties or {})
+            config = PROPERTIES | self._layout(node, listeners or {}) | (properties or {})
             node.config.write_text("".join(f"{name}={value}\n" for name, value in config.items()))
         super().__init__(",".join(f"127.0.0.1:{node.port}" for node in self.nodes), replicas=nodes)
 
-    def _layout(self, node, listeners, advertised_port):
+    def _layout(self, node, listeners):
         def addresses(ports):
             return ",".join(f"{name}://127.0.0.1:{port}" for name, port in (ports | node.listener_ports).items())
 
@@ -153,7 +147,7 @@ class Cluster(Topics):
             "log.dirs": node.folder / "data",
             "controller.quorum.voters": ",".join(f"{each.id}@127.0.0.1:{each.controller_port}" for each in self.nodes),
             "listeners": addresses({"PLAINTEXT": node.port, "CONTROLLER": node.controller_port}),
-            "advertised.listeners": addresses({"PLAINTEXT": advertised_port or node.port}),
+            "advertised.listeners": addresses({"PLAINTEXT": node.port}),
             "listener.security.protocol.map": ",".join(f"{name}:{kind}" for name, kind in protocols.items()),
             "default.replication.factor": replicas,
             "min.insync.replicas": in_sync,

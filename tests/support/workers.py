@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import sys
-from pathlib import Path
 
 from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, OffsetSpec
@@ -17,8 +16,6 @@ from tests.support.forking import ForkedProcess
 from tests.support.metrics import scrape
 from tests.support.processes import TiedProcess, free_port, wait_until
 from tests.support.topics import unique
-
-ROOT = Path(__file__).parents[2]
 
 
 class _Worker:
