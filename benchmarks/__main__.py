@@ -13,6 +13,7 @@ NAMES = (
     "commands",
     "formats",
     "files",
+    "send_and_tail",
     "state",
     "windows",
     "batch_lof",

@@ -134,7 +134,7 @@ def registry_formats():
     try:
         from tests.support.registry import READING, RegistryServer
     except ImportError:
-        return skipped("Avro, Protobuf and JSON Schema", "pip install '.[registry]'")
+        return skipped("Avro, Protobuf and JSON Schema", "pip install -e '.[registry]'")
     with RegistryServer() as registry:
         for format in ("avro", "protobuf", "json-schema"):
             settings = InputSettings(format, "reading.*", "device", "ts", schema_registry_url=registry.url)

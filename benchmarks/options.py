@@ -21,7 +21,7 @@ SETTINGS = (
     {"transforms": "log"},
     {"transforms": "rate"},
     {"false_alarm_rate": 0.05},
-    {"threshold": 1e-9},
+    {"threshold": 1.0},
     {"adapt_after": 50},
     {"population": 320},
     {"generations": 80},

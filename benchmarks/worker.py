@@ -10,9 +10,15 @@ from benchmarks import report
 from benchmarks.load import Application, gaussian_values, key_names, new_producer
 from tests.support.broker import FULL_SPEED, Cluster
 
+STUCK = b'{"values":[80.000001,80.000002,80.000003]}'
+"""A reading that stays far out is an outlier for thousands of points."""
+
 
 def microseconds(cluster, name, *flags, keys=1000, warm=1000, count=2_000_000, members=1, values=None, partitions=4):
-    """CPU a message for `count` messages, once each key has had `warm` points."""
+    """CPU a message for `count` messages, once each key has had `warm` points.
+
+    `values` are a storm, in place of Gaussian points: each must give an event or a dead letter.
+    """
     topic, clean, names = (
         cluster.create_topic(partitions=partitions),
         gaussian_values(),
@@ -36,6 +42,10 @@ def microseconds(cluster, name, *flags, keys=1000, warm=1000, count=2_000_000, m
         producer.commit_transaction()
         application.wait_until_caught_up()
         spent = application.cpu_seconds() - before
+    if values:
+        results = (cluster.end_offsets(each) for each in (application.output, f"{application.group}-dead-letters"))
+        if (published := sum(sum(ends.values()) for ends in results)) < count:
+            raise RuntimeError(f"a storm of {count:,} messages gave only {published:,} results")
     cluster.admin.delete_topics([topic])[topic].result()
     return spent / count * 1e6
 
@@ -58,7 +68,7 @@ def main():
             ("64 partitions", (), {"partitions": 64}, None),
             ("Every key new", (), {"keys": 1_000_000, "warm": 0, "count": 1_000_000}, None),
             ("Two workers", (), {"members": 2}, 1.15),
-            ("Every point an outlier", ("--threshold", 1e-9), {"warm": 300, "count": 500_000}, 4),
+            ("Every point an outlier", (), {"values": itertools.repeat(STUCK), "count": 500_000}, 4),
             ("Every message a dead letter", (), {"values": itertools.repeat(b'{"values": [1'), "count": 500_000}, 4),
         ):
             cost = microseconds(cluster, "gsilof", *flags, **options)

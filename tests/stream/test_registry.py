@@ -243,5 +243,5 @@ def test_a_wrong_setup_is_refused_at_once(registry, tmp_path, monkeypatch):
     with pytest.raises(UserError, match=r"schema_registry_config: .*basic\.auth"):
         through(registry, "avro", str(tmp_path / "typo"))
     monkeypatch.setitem(sys.modules, "gsilof.stream.registry.framing", None)
-    with pytest.raises(UserError, match=r"pip install '\.\[registry\]'"):
+    with pytest.raises(UserError, match=r"pip install -e '\.\[registry\]'"):
         through(registry, "avro")

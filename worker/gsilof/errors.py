@@ -7,4 +7,4 @@ class UserError(ValueError):
 
 def install_hint(extra: str) -> str:
     """gsilof is installed from its source: the same name on a package index would be someone else's code."""
-    return f"in gsilof's clone, run pip install '.[{extra}]'"
+    return f"in gsilof's clone, run pip install -e '.[{extra}]'"
