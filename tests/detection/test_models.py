@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gsilof import Detector
+from gsilof import Detector, ti_lof
 from gsilof.detection.models import Models
 from gsilof.detection.settings import PRESETS, ModelSettings
 from tests.lof.naive import random_stream
@@ -45,6 +45,16 @@ def test_a_value_out_of_range_raises_and_changes_nothing(bad):
     with pytest.raises(ValueError, match=r"\(n, 2\)"):
         detector.process([[0.0, 0.0, 0.0]])
     np.testing.assert_array_equal(detector.process(points[150:]).score, Detector().process(points).score[150:])
+
+
+@pytest.mark.parametrize("scores", [lambda points: Detector().process(points).lof, lambda points: ti_lof(points).lof])
+def test_a_masked_value_is_missing_and_ragged_rows_are_refused(scores):
+    points = np.random.default_rng(0).normal(size=(200, 2))
+    points[150, 0] = -9999
+    masked = np.ma.masked_equal(points, -9999)
+    np.testing.assert_array_equal(scores(masked), scores(masked.filled(np.nan)))
+    with pytest.raises(ValueError, match="rows of equally many numbers"):
+        scores([[1.0, 2.0], [3.0]])
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from gsilof.detection.points import Integers, Key
+from gsilof.arrays import Integers
+from gsilof.detection.points import Key
 from gsilof.detection.roster import OWED, Roster
 from gsilof.detection.snapshot import KeySnapshot, encode_key
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gsilof.detection.points import Integers
+from gsilof.arrays import Integers
 from gsilof.lof.compiled import entry_point, inline_kernel
 
 RECORDS_PER_READING = 16

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gsilof.arrays import Floats, Integers, as_floats
 from gsilof.detection.models import Models
 from gsilof.detection.points import array_names
 from gsilof.detection.scores import Scores
 from gsilof.detection.settings import ModelSettings
 from gsilof.errors import UserError
 from gsilof.lof.compiled import entry_point
-from gsilof.lof.memory import Floats, Integers
 from gsilof.settings import LARGEST_MAGNITUDE
 
 _SLOT = 0
@@ -40,7 +40,7 @@ class Detector:
         `times`, as epoch seconds or `datetime64`, are needed for `season`. Without them points are a second apart.
         Raises ValueError, and changes nothing, on infinity, a magnitude over 1e100 or another d than before.
         """
-        array = np.array(points, np.float64, order="C")
+        array = as_floats(points)
         if array.ndim != 2 or not array.shape[1] or array.shape[1] != (self._dimensions or array.shape[1]):
             if array.shape == (0,):
                 return Scores(0, 0)

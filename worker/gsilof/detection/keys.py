@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gsilof.arrays import Floats, Integers
 from gsilof.detection.bounds import MAX_KEY_BYTES, BoundSettings
 from gsilof.detection.checkpoint import Checkpoint
 from gsilof.detection.clock import Expiry, LogClock
 from gsilof.detection.models import Models
-from gsilof.detection.points import Floats, Integers, Key, Names, Points, Refusal
+from gsilof.detection.points import Key, Names, Points, Refusal
 from gsilof.detection.residents import Residents
 from gsilof.detection.roster import DATED, POINTS, SEEN, SHAPE, SLOT, least_promising, route
 from gsilof.detection.scores import Scores

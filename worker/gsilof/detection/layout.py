@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gsilof.arrays import Floats, Integers
 from gsilof.lof.compiled import macro
-from gsilof.lof.memory import Floats, Integers, Record, array_at
+from gsilof.lof.memory import Record, array_at
 
 Records = NDArray[Any]
 

@@ -4,15 +4,12 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from gsilof.arrays import Floats, Integers
 
 Key = bytes | None
 """Names an entity. Points with no key share one model."""
 
 Names = tuple[str, ...]
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 
 class Points(NamedTuple):

@@ -4,11 +4,12 @@ It is a thin sample of a long past. Outliers are held back from it, since k of t
 they have gone on for so long that they must be the new normal.
 """
 
+from gsilof.arrays import Floats
 from gsilof.detection.evidence import Evidence
 from gsilof.detection.layout import Model
 from gsilof.detection.measures import Measures
 from gsilof.lof.compiled import inline_kernel
-from gsilof.lof.memory import Floats, Record
+from gsilof.lof.memory import Record
 
 HORIZON = 12_000
 """The points that a mature window is a sample of."""

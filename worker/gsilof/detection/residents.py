@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gsilof.arrays import Integers
 from gsilof.detection.checkpoint import Checkpoint
 from gsilof.detection.models import Models
-from gsilof.detection.points import Integers, Key, Names
+from gsilof.detection.points import Key, Names
 from gsilof.detection.roster import DATED, POINTS, SAVED, SEEN, SLOT, STALE, Roster
 from gsilof.detection.shapes import Doubts, fingerprint, shared
 from gsilof.detection.snapshot import KeySnapshot, encode_key

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gsilof.detection.points import Integers, Key
+from gsilof.arrays import Integers
+from gsilof.detection.points import Key
 from gsilof.lof.compiled import entry_point
 
 # The columns of a row. A vacant row is all zeros.

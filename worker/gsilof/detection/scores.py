@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gsilof.lof.memory import Floats, Integers
+from gsilof.arrays import Floats, Integers
 
 SCORE, LOF, THRESHOLD = range(3)
 INCIDENT_MARK, INCIDENT_POINTS = range(2)

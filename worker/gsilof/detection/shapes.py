@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsilof.arrays import Floats, Integers
 from gsilof.detection.bounds import MAX_FEATURES, MAX_NAME_LENGTH, MAX_NAMES_LENGTH
-from gsilof.detection.points import Floats, Integers, Names, Points, Refusal, array_names
+from gsilof.detection.points import Names, Points, Refusal, array_names
 
 _MOST_RIVALS = 4
 

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gsilof.detection.points import Floats, Integers, Key
+from gsilof.arrays import Floats, Integers
+from gsilof.detection.points import Key
 from gsilof.errors import UserError
 from gsilof.files.reading import Reading
 from gsilof.files.rows import NO_TIME, BadRows, as_matrix

@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import orjson
 
-from gsilof.detection.points import Floats
+from gsilof.arrays import Floats
 from gsilof.files.table import Column, Table, as_text, literal
 from gsilof.files.times import DayOrMonthFirstError, is_time, proven_order, spelling_of, time_sql
 from gsilof.messages.times import TimeReader, read_times

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gsilof.detection.points import Floats
+from gsilof.arrays import Floats
 from gsilof.errors import UserError
 from gsilof.files.roles import Content
 from gsilof.files.table import Column, Table, as_text

@@ -12,6 +12,7 @@ from gsilof.detection.points import Key
 from gsilof.errors import UserError
 from gsilof.files.roles import Roles
 from gsilof.files.rows import NO_TIME, Rows
+from gsilof.messages.events import by_name
 
 _TIMES_IN_UTC = orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 
@@ -25,9 +26,7 @@ def require_room(roles: Roles) -> None:
 
 def as_messages(rows: Rows) -> Iterator[tuple[Key, bytes]]:
     points = rows.points
-    shapes = map(points.shapes.__getitem__, points.shape_indexes.tolist())
-    # Each `zip` stops at the end of its names, and the next goes on from there in the same iterator.
-    all_values = map(dict, map(zip, shapes, repeat(iter(points.values.tolist()))))
+    all_values = by_name(map(points.shapes.__getitem__, points.shape_indexes.tolist()), points.values)
     times = np.where(
         points.times == NO_TIME, np.datetime64("NaT", "ms"), points.times.astype("datetime64[ms]")
     ).tolist()

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
-from gsilof.detection.points import Integers
+from gsilof.arrays import Integers
 from gsilof.files.traces import Trace, Traces
 from gsilof.messages.text import key_text, shown
 

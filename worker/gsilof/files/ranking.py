@@ -1,7 +1,9 @@
 """How well scores rank labelled outliers. A row with no score (NaN) ranks lowest; equal scores share a rank."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from gsilof.arrays import Floats
 
 
 def roc_auc(labels: ArrayLike, scores: ArrayLike) -> float:
@@ -24,7 +26,7 @@ def average_precision(labels: ArrayLike, scores: ArrayLike) -> float:
     return float(np.mean(caught / (caught + false_alarms)))
 
 
-def _sorted_by_class(labels: ArrayLike, scores: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _sorted_by_class(labels: ArrayLike, scores: ArrayLike) -> tuple[Floats, Floats]:
     is_outlier = np.asarray(labels, dtype=bool)
     scores = np.asarray(scores, dtype=np.float64)
     outliers, normal = scores[is_outlier], scores[~is_outlier]

@@ -10,7 +10,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from gsilof.detection.points import Integers
+from gsilof.arrays import Integers
 from gsilof.errors import UserError
 from gsilof.files.delimited import delimited_table
 from gsilof.files.lines_reader import LinesReader

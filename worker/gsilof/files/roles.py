@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from gsilof.arrays import Floats
 from gsilof.detection.bounds import MAX_FEATURES
-from gsilof.detection.points import Floats
 from gsilof.errors import UserError
 from gsilof.messages.settings import InputSettings
 from gsilof.messages.text import listed, shown

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from gsilof.detection.points import Floats, Integers, Points
+from gsilof.arrays import Floats, Integers
+from gsilof.detection.points import Points
 from gsilof.files.roles import Roles
 
 NO_TIME = -1

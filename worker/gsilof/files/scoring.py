@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gsilof.arrays import Integers
 from gsilof.detection.keys import KeyTable, Outcome
-from gsilof.detection.points import Integers
 from gsilof.errors import UserError
 from gsilof.files.reading import Reading
 from gsilof.files.rows import BadRows, Rows

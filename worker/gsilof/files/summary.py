@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from gsilof.arrays import Floats
 from gsilof.detection.keys import KeyTable
-from gsilof.detection.points import Floats
 from gsilof.files.ranking import average_precision, roc_auc
 from gsilof.files.scoring import Scored
 

@@ -10,7 +10,8 @@ from typing import IO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gsilof.detection.points import Floats, Integers, Key, Names, Points
+from gsilof.arrays import Floats, Integers
+from gsilof.detection.points import Key, Names, Points
 from gsilof.files.rows import as_matrix
 from gsilof.files.scoring import Scored
 

@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 
 from gsilof.lof.compiled import inline_kernel, operation
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 Indices = NDArray[np.uint16]
 Block = NDArray[np.uint8]
 Record = Any

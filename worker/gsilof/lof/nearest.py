@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gsilof.arrays import Floats, Integers
 from gsilof.lof.compiled import inline_kernel, kernel
 from gsilof.lof.lanes import (
     FLOAT_LANES,
@@ -17,7 +18,7 @@ from gsilof.lof.lanes import (
     store,
     where_below,
 )
-from gsilof.lof.memory import Floats, Indices, Integers, round_up
+from gsilof.lof.memory import Indices, round_up
 from gsilof.lof.search import WORD, Search
 
 ROUNDING_SLACK = 1 + 2.0**-48

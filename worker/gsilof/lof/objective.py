@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gsilof.arrays import Floats
 from gsilof.lof.arithmetic import exponential
 from gsilof.lof.compiled import allocating_kernel, inline_kernel, kernel
 from gsilof.lof.density import outlier_factor
@@ -27,7 +28,7 @@ from gsilof.lof.lanes import (
     store,
     where_below,
 )
-from gsilof.lof.memory import Floats, Indices
+from gsilof.lof.memory import Indices
 from gsilof.lof.nearest import select_nearest
 from gsilof.lof.search import Search
 from gsilof.lof.window import Window

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gsilof.arrays import Floats, Integers
 from gsilof.lof.compiled import inline_kernel
-from gsilof.lof.memory import Floats, Integers
 
 
 @inline_kernel

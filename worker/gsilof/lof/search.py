@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsilof.arrays import Floats, Integers
 from gsilof.lof.compiled import entry_point, inline_kernel, kernel
 from gsilof.lof.lanes import (
     FLOAT_LANES,
@@ -12,7 +13,7 @@ from gsilof.lof.lanes import (
     load,
     store,
 )
-from gsilof.lof.memory import Floats, Indices, Integers, array_at
+from gsilof.lof.memory import Indices, array_at
 
 SCAN_WIDTH = 4 * FLOAT_LANES
 """Points measured in one step. Rows of points are padded to a multiple of it."""

@@ -13,11 +13,12 @@ import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gsilof.arrays import Floats, Integers, as_floats
 from gsilof.errors import UserError
 from gsilof.lof.all_neighbours import AllNeighbours
 from gsilof.lof.compiled import entry_point
 from gsilof.lof.density import outlier_factor, reach_floor
-from gsilof.lof.memory import Floats, Integers, Record
+from gsilof.lof.memory import Record
 from gsilof.lof.window import Window
 from gsilof.settings import LARGEST_MAGNITUDE, require
 
@@ -56,17 +57,14 @@ def ti_lof(points: ArrayLike, k: int = 30, *, threads: int | None = None) -> Bat
     if len(complete) <= k:
         kind = "points" if is_complete.all() else "points with no missing value"
         raise UserError(f"k={k} needs at least {k + 1} {kind}, and there are {len(complete)}")
-    lists = AllNeighbours(np.ascontiguousarray(complete), int(k), int(threads))
+    lists = AllNeighbours(complete, int(k), int(threads))
     lof = np.full(len(array), np.nan)
     lof[is_complete] = factors_from_lists(lists.neighbours, lists.distances)
     return BatchLOF(lof, lists.computed)
 
 
 def _checked(points: ArrayLike) -> Floats:
-    try:
-        array = np.asarray(points, np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise UserError(f"points must be rows of equally many numbers: {error}") from error
+    array = as_floats(points)
     if array.ndim != 2 or not array.shape[1]:
         raise UserError(f"points must have the shape (n, d), not {array.shape}")
     too_large = (np.abs(array) > LARGEST_MAGNITUDE).any(axis=1)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gsilof.arrays import Floats
 from gsilof.messages.decimals import scaled
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ def attempt(function: Callable[[Any], T], cells: Iterable[Any], otherwise: T) ->
             results.append(otherwise)
 
 
-def numbers(cells: list[Any]) -> NDArray[np.float64]:
+def numbers(cells: list[Any]) -> Floats:
     """Read numbers, booleans, decimals and numerals. None gives NaN; anything else, "NaN" too, gives NOT_A_NUMBER."""
     try:
         return _packed(cells)
@@ -41,7 +41,7 @@ def numbers(cells: list[Any]) -> NDArray[np.float64]:
     return values
 
 
-def _packed(cells: list[Any]) -> NDArray[np.float64]:
+def _packed(cells: list[Any]) -> Floats:
     # Twice as fast as numpy's own conversion, which would also take None and "nan" for numbers.
     values = np.empty(len(cells))
     struct.Struct(f"{len(cells)}d").pack_into(values.data, 0, *cells)

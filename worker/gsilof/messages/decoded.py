@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gsilof.detection.points import Integers, Points
+from gsilof.arrays import Integers
+from gsilof.detection.points import Points
 from gsilof.messages.faults import DeadLetter
 
 _NONE = np.empty(0, np.int64)

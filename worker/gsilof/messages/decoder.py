@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from gsilof.detection.points import Integers, Key, Points, Refusal
+from gsilof.arrays import Integers
+from gsilof.detection.points import Key, Points, Refusal
 from gsilof.errors import UserError
 from gsilof.messages.decoded import Decoded, joined, only
 from gsilof.messages.entities import read_keys

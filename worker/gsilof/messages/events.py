@@ -1,14 +1,15 @@
 """Outliers to events: which are published, and their JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 
+from gsilof.arrays import Floats, Integers
 from gsilof.detection.keys import Outcome
-from gsilof.detection.points import Floats, Integers, Key, Names, Points
+from gsilof.detection.points import Key, Names, Points
 from gsilof.messages.faults import ITEM_BITS, MAX_ITEMS
 from gsilof.messages.settings import OutputSettings
 from gsilof.messages.text import as_json, as_json_or_null, key_text
@@ -100,9 +101,9 @@ class EventEncoder:
                 scores.score[rows].tolist(),
                 scores.threshold[rows].tolist(),
                 scores.lof[rows].tolist(),
-                _by_name(names, outcome.values[cells]),
-                _by_name(names, scores.expected[cells]),
-                _by_name(names, scores.contributions[cells]),
+                by_name(names, outcome.values[cells]),
+                by_name(names, scores.expected[cells]),
+                by_name(names, scores.contributions[cells]),
                 self._origin.ids(scores.incident_mark[rows]),
                 scores.incident_points[rows].tolist(),
                 self._origin.sources(marks),
@@ -131,7 +132,8 @@ def _cells_of(names: list[Names], starts: Integers) -> Integers:
     return cells
 
 
-def _by_name(names: list[Names], cells: Floats) -> Iterator[dict[str, float]]:
+def by_name(names: Iterable[Names], cells: Floats) -> Iterator[dict[str, float]]:
+    """Each point's values by their names. `cells` holds them point after point."""
     # Each `zip` stops at the end of its names, and the next goes on from there in the same iterator.
     return map(dict, map(zip, names, repeat(iter(cells.tolist()))))
 

@@ -42,6 +42,10 @@ class Fields:
 
 def _members(parents: list[Any], name: str) -> list[Any]:
     try:
+        return list(map(itemgetter(name), parents))  # Nearly twice as quick as `get`, where every parent has it.
+    except (KeyError, TypeError):
+        pass
+    try:
         return list(map(dict.get, parents, repeat(name)))
     except TypeError:
         pass

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gsilof.arrays import Floats, Integers
 from gsilof.detection.keys import KeyTable, Outcome
-from gsilof.detection.points import Floats, Integers, Key
+from gsilof.detection.points import Key
 from gsilof.messages.decoded import Decoded
 from gsilof.messages.decoder import Decoder
 from gsilof.messages.events import Event, EventEncoder, Origin

@@ -7,15 +7,15 @@ from operator import contains
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gsilof.arrays import Floats
 from gsilof.messages.columns import attempt, numbers
 
 EARLIEST = -62_135_596_800_000
 LATEST = 253_370_764_800_000
 """The starts of the years 1 and 9999 in epoch milliseconds."""
 
-TimeReader = Callable[[list[Any]], NDArray[np.float64]]
+TimeReader = Callable[[list[Any]], Floats]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAIVE_EPOCH = datetime(1970, 1, 1)
@@ -24,15 +24,15 @@ _UNIT_BOUNDS = np.array([1e11, 1e14, 1e17])
 _MICROSECONDS_PER_UNIT = np.array([1e6, 1e3, 1.0, 1e-3])
 
 
-def read_times(cells: list[Any]) -> NDArray[np.float64]:
+def read_times(cells: list[Any]) -> Floats:
     """Whole epoch milliseconds, or NaN where a cell is no time. A time with no offset is in UTC."""
     # Rounding to microseconds first undoes the error of a float, which could cost a millisecond.
-    times: NDArray[np.float64] = np.floor(np.rint(_microseconds(cells)) / 1000)
+    times: Floats = np.floor(np.rint(_microseconds(cells)) / 1000)
     times[(times < EARLIEST) | (times > LATEST)] = np.nan
     return times
 
 
-def _microseconds(cells: list[Any]) -> NDArray[np.float64]:
+def _microseconds(cells: list[Any]) -> Floats:
     kinds = set(map(type, cells))
     if kinds <= {int, float}:
         return _from_epoch(cells)
@@ -48,12 +48,12 @@ def _microseconds(cells: list[Any]) -> NDArray[np.float64]:
     return microseconds
 
 
-def _from_epoch(cells: list[Any]) -> NDArray[np.float64]:
+def _from_epoch(cells: list[Any]) -> Floats:
     counts = numbers(cells)
     counts *= _MICROSECONDS_PER_UNIT[_UNIT_BOUNDS.searchsorted(np.abs(counts), "right")]
     return counts
 
 
-def _from_iso(texts: list[str]) -> NDArray[np.float64]:
+def _from_iso(texts: list[str]) -> Floats:
     moments = attempt(datetime.fromisoformat, texts, datetime.max)
     return numbers([(moment - (_EPOCH if moment.tzinfo else _NAIVE_EPOCH)).total_seconds() for moment in moments]) * 1e6

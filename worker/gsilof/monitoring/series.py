@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.core import Metric as Family
 from prometheus_client.utils import floatToGoString
 
+from gsilof.arrays import Floats
 from gsilof.monitoring.catalogue import CATALOGUE, Metric
 
 
@@ -26,7 +26,7 @@ class Histogram:
         self._counts[bisect_left(self._edges, value)] += 1
         self._sum += value
 
-    def observe_all(self, values: NDArray[np.float64]) -> None:
+    def observe_all(self, values: Floats) -> None:
         """Count every value but NaN. A negative one counts as 0: Prometheus takes a falling sum for a restart."""
         ordered = np.maximum(values, 0)
         ordered.sort()  # Vectorised, so quicker than a search per value. NaN goes last.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from confluent_kafka import Message
 
-from gsilof.detection.points import Integers
+from gsilof.arrays import Integers
 from gsilof.messages.items import in_runs
 
 _SAMPLE_STRIDE = 16

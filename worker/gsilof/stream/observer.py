@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
+from gsilof.arrays import Floats, Integers
 
 Stage = Literal["consume", "decode", "detect", "encode", "produce", "snapshot", "commit", "restore"]
 Rebalance = Literal["assigned", "revoked", "lost"]
@@ -39,9 +38,9 @@ class Tally:
     """By reason, as are `skipped` and `evictions`."""
     skipped: Counter[str] = field(default_factory=Counter)
     evictions: Counter[str] = field(default_factory=Counter)
-    scores: list[NDArray[np.float64]] = field(default_factory=list)
+    scores: list[Floats] = field(default_factory=list)
     """An array per batch. NaN stands for a point that was not scored."""
-    timestamps: list[NDArray[np.int64]] = field(default_factory=list)
+    timestamps: list[Integers] = field(default_factory=list)
     """The records' timestamps in epoch milliseconds (-1 for none), an array per batch: latency is now less these."""
 
 

@@ -9,9 +9,10 @@ from itertools import islice
 
 import numpy as np
 
+from gsilof.arrays import Floats
 from gsilof.detection.bounds import MAX_KEY_BYTES
 from gsilof.detection.engine import warm_after
-from gsilof.detection.points import Floats, Key
+from gsilof.detection.points import Key
 from gsilof.detection.rules import RATE, TRANSFORMS, flags_of
 from gsilof.detection.shapes import past_limits, places
 from gsilof.errors import UserError

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gsilof.detection.points import Floats
+from gsilof.arrays import Floats
 from gsilof.messages.columns import numbers
 from gsilof.messages.fields import Fields, numeric_fields
 from gsilof.messages.settings import InputSettings
