@@ -85,8 +85,8 @@ def main():
         measured = {rate: milliseconds(cluster, "gsilof", rate) for rate in (20_000, 10)}
         for rate, ours in measured.items():
             compare(f"{rate:,} messages/s", ours, "pass-through", milliseconds(cluster, "passthrough", rate))
-        both = (milliseconds(cluster, name, 20_000, partitions=64) for name in ("gsilof", "passthrough"))
-        compare("20,000 messages/s over 64 partitions", next(both), "pass-through", next(both))
+        both = (milliseconds(cluster, name, 20_000, partitions=12) for name in ("gsilof", "passthrough"))
+        compare("20,000 messages/s over 12 partitions", next(both), "pass-through", next(both))
         # At this rate a checkpoint of all keys is due about once in a run.
         without = milliseconds(cluster, "gsilof", 20_000, "--snapshot-interval", "1h")
         compare("20,000 messages/s with checkpoints", measured[20_000], "without", without)

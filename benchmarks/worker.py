@@ -10,6 +10,7 @@ from benchmarks import report
 from benchmarks.load import Application, gaussian_values, key_names, new_producer
 from tests.support.broker import FULL_SPEED, Cluster
 
+_AT_ONCE = 1_000_000
 STUCK = b'{"values":[80.000001,80.000002,80.000003]}'
 """A reading that stays far out is an outlier for thousands of points."""
 
@@ -29,9 +30,10 @@ def microseconds(cluster, name, *flags, keys=1000, warm=1000, count=2_000_000, m
 
     def hold(messages, how_many):
         producer.begin_transaction()
-        for value, key in zip(itertools.islice(messages, how_many), names, strict=False):
-            producer.produce(topic, value, key)
-        producer.flush()
+        for sent in range(0, how_many, _AT_ONCE):
+            for value, key in zip(itertools.islice(messages, min(how_many - sent, _AT_ONCE)), names, strict=False):
+                producer.produce(topic, value, key)
+            producer.flush()
 
     with Application(cluster, topic, name, *flags, members=members) as application:
         hold(clean, keys * warm)
@@ -64,7 +66,7 @@ def main():
             report.figure(f"{title}: {theirs:.1f} µs, over gsilof", theirs / ours, "x", at_least=target)
         for title, flags, options, target in (
             ("One key", (), {"keys": 1}, 2),
-            ("50,000 keys", (), {"keys": 50_000, "warm": 100}, 2),
+            ("50,000 keys", (), {"keys": 50_000, "count": 8_000_000}, 2),
             ("64 partitions", (), {"partitions": 64}, None),
             ("Every key new", (), {"keys": 1_000_000, "warm": 0, "count": 1_000_000}, None),
             ("Two workers", (), {"members": 2}, 1.15),
