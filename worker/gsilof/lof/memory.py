@@ -3,7 +3,6 @@
 Python owns each block and hands kernels its address, which stays valid for as long as the block is referenced.
 """
 
-import ctypes
 from typing import Any
 
 import numpy as np
@@ -28,8 +27,7 @@ def new_block(size: int) -> tuple[Block, int]:
 
 
 def address_of(array: NDArray[Any]) -> int:
-    """Of a writable array. This is three times as quick as `array.ctypes.data`, and each new key needs it twice."""
-    return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+    return array.ctypes.data
 
 
 @inline_kernel
