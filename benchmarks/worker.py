@@ -15,7 +15,7 @@ STUCK = b'{"values":[80.000001,80.000002,80.000003]}'
 """A reading that stays far out is an outlier for thousands of points."""
 
 
-def microseconds(cluster, name, *flags, keys=1000, warm=1000, count=2_000_000, members=1, values=None, partitions=4):
+def microseconds(cluster, name, keys=1000, warm=1000, count=2_000_000, members=1, values=None, partitions=4):
     """CPU a message for `count` messages, once each key has had `warm` points.
 
     `values` are a storm, in place of Gaussian points: each must give an event or a dead letter.
@@ -35,7 +35,7 @@ def microseconds(cluster, name, *flags, keys=1000, warm=1000, count=2_000_000, m
                 producer.produce(topic, value, key)
             producer.flush()
 
-    with Application(cluster, topic, name, *flags, members=members) as application:
+    with Application(cluster, topic, name, members=members) as application:
         hold(clean, keys * warm)
         producer.commit_transaction()
         application.wait_until_caught_up()
@@ -52,29 +52,34 @@ def microseconds(cluster, name, *flags, keys=1000, warm=1000, count=2_000_000, m
     return spent / count * 1e6
 
 
+def best_of_three(*arguments, **options):
+    """For the figures that others are divided by, and for the peers. A first run also meets a cold broker."""
+    return min(microseconds(*arguments, **options) for _ in range(3))
+
+
 def main():
     report.heading("Worker: CPU a message")
     with Cluster(jvm_flags=FULL_SPEED) as cluster:
-        ours = microseconds(cluster, "gsilof")
+        ours = best_of_three(cluster, "gsilof")
         report.figure("gsilof, 1,000 keys", ours, "µs")
-        report.figure("A bare loop that consumes and parses", microseconds(cluster, "bare", warm=100), "µs")
+        report.figure("A bare loop that consumes and parses", best_of_three(cluster, "bare", warm=100), "µs")
         for name, title, warm, count, target in (
             ("quix", "Quix Streams, parsing only", 100, 1_000_000, 2),
             ("quix_river", "Quix Streams with river's HalfSpaceTrees for each key", 300, 300_000, 10),
         ):
-            theirs = microseconds(cluster, name, warm=warm, count=count)
+            theirs = best_of_three(cluster, name, warm=warm, count=count)
             report.figure(f"{title}: {theirs:.1f} µs, over gsilof", theirs / ours, "x", at_least=target)
-        for title, flags, options, target in (
-            ("One key", (), {"keys": 1}, 2),
-            ("50,000 keys", (), {"keys": 50_000, "count": 8_000_000}, 2),
-            ("64 partitions", (), {"partitions": 64}, None),
-            ("Every key new", (), {"keys": 1_000_000, "warm": 0, "count": 1_000_000}, None),
-            ("Two workers", (), {"members": 2}, 1.15),
-            ("Every point an outlier", (), {"values": itertools.repeat(STUCK), "count": 500_000}, 4),
-            ("Every message a dead letter", (), {"values": itertools.repeat(b'{"values": [1'), "count": 500_000}, 4),
+        for title, options, target in (
+            ("One key", {"keys": 1}, 2),
+            ("50,000 keys", {"keys": 50_000, "count": 8_000_000}, 2),
+            ("64 partitions", {"partitions": 64}, None),
+            ("Every key new", {"keys": 1_000_000, "warm": 0, "count": 1_000_000}, None),
+            ("Two workers", {"members": 2}, 1.15),
+            ("Every point an outlier", {"values": itertools.repeat(STUCK), "count": 500_000}, 4),
+            ("Every message a dead letter", {"values": itertools.repeat(b'{"values": [1'), "count": 500_000}, 4),
         ):
-            cost = microseconds(cluster, "gsilof", *flags, **options)
-            report.figure(f"{title}: {cost:.1f} µs, over 1,000 keys", cost / ours, "x", at_most=target)
+            cost = microseconds(cluster, "gsilof", **options)
+            report.figure(f"{title}: {cost:.2f} µs, over 1,000 keys", cost / ours, "x", at_most=target)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ class Recorder(Observer, Collector):
         self._uncounted: list[tuple[float, dict[int, Tally]]] = []
         self._uncounted_records = 0
         self._series = Series()
+        self._stages = {stage: self._series.histogram(metrics.PROCESSING, stage) for stage in metrics.PROCESSING.known}
         self._series.set(metrics.BUILD, 1, version("gsilof"))
         self._series.set(metrics.FITNESS, np.nan)
 
@@ -44,7 +45,7 @@ class Recorder(Observer, Collector):
 
     def spent(self, stage: Stage, seconds: float) -> None:
         with self._lock:
-            self._series.histogram(metrics.PROCESSING, stage).observe(seconds)
+            self._stages[stage].observe(seconds)
 
     def committed(self, tallies: dict[int, Tally]) -> None:
         with self._lock:
