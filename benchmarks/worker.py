@@ -53,7 +53,7 @@ def microseconds(cluster, name, keys=1000, warm=1000, count=2_000_000, members=1
 
 
 def best_of_three(*arguments, **options):
-    """For the figures that others are divided by, and for the peers. A first run also meets a cold broker."""
+    """Runs differ by a tenth or so, and the first meets a cold broker."""
     return min(microseconds(*arguments, **options) for _ in range(3))
 
 
@@ -78,7 +78,8 @@ def main():
             ("Every point an outlier", {"values": itertools.repeat(STUCK), "count": 500_000}, 4),
             ("Every message a dead letter", {"values": itertools.repeat(b'{"values": [1'), "count": 500_000}, 4),
         ):
-            cost = microseconds(cluster, "gsilof", **options)
+            # Warming 50,000 keys takes five minutes.
+            cost = (microseconds if options.get("keys") == 50_000 else best_of_three)(cluster, "gsilof", **options)
             report.figure(f"{title}: {cost:.2f} µs, over 1,000 keys", cost / ours, "x", at_most=target)
 
 

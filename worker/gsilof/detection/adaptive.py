@@ -32,7 +32,7 @@ from gsilof.lof.compiled import inline_kernel, kernel, macro
 from gsilof.lof.ilof import insert, link
 from gsilof.lof.memory import Record
 from gsilof.lof.random import uniform
-from gsilof.lof.search import Search
+from gsilof.lof.search import Search, prefetch_ahead
 from gsilof.lof.summary import summarize
 from gsilof.lof.window import Window
 
@@ -53,6 +53,7 @@ def adaptive_step(
             rest = _assess(model, window, search, scratch.masked, scratch)[1] if left else NO_EVIDENCE
             score = min(score, rest.blend + rest.decisive)
         search_around(window, search, model.point, scratch, True)
+    prefetch_ahead(search)
     should_learn, is_usual = _judge(engine, model, scratch, measures, evidence, complete)
     if should_learn:
         insert(window, search, model.point)
@@ -84,7 +85,9 @@ def _refit_when_due(engine: Record, model: Model, window: Window, search: Search
 @kernel
 def _assess(model: Model, window: Window, search: Search, point: Floats, scratch: Scratch) -> tuple[Measures, Evidence]:
     search_around(window, search, point, scratch, True)
+    prefetch_ahead(search)
     measures = measure_point(model, window, search, scratch)
+    prefetch_ahead(search)
     if not model.scorer.usual_points:
         start_usual(model.scorer, measures)
     return measures, weigh(model.scorer, measures)

@@ -9,8 +9,8 @@ from gsilof.detection.quarantine import incident_gap
 from gsilof.detection.scores import INCIDENT_MARK, INCIDENT_POINTS, LOF, SCORE, THRESHOLD
 from gsilof.lof.compiled import entry_point, inline_kernel
 from gsilof.lof.memory import Record, array_at, prefetch
-from gsilof.lof.search import COMPUTED, PRUNED, lay_out_search
-from gsilof.lof.window import prefetch_points, window_at
+from gsilof.lof.search import COMPUTED, PRUNED, Search, lay_out_search
+from gsilof.lof.window import window_at
 
 _USUAL_MODEL_BYTES, _HEAD_AND_WEIGHTS_BYTES = 1024, 192
 
@@ -38,7 +38,7 @@ def detect(
     search = lay_out_search(engine.search, engine.search_size)[0]
     search.counts[COMPUTED] = search.counts[PRUNED] = put_off = 0
     for turn, index in enumerate(order):
-        _look_ahead(table, slots, order[turn:])
+        _look_ahead(search, table, slots, order[turn:])
         numbers[SCORE, index] = numbers[LOF, index] = numbers[THRESHOLD, index] = math.nan
         incidents[INCIDENT_MARK, index] = incidents[INCIDENT_POINTS, index] = 0
         if slots[index] < 0:
@@ -64,8 +64,9 @@ def detect(
 
 
 @inline_kernel
-def _look_ahead(table: Integers, slots: Integers, order: Integers) -> None:
-    """Among thousands of keys, most of a point's time is a wait for memory: so fetch the next two models now."""
+def _look_ahead(search: Search, table: Integers, slots: Integers, order: Integers) -> None:
+    """Among thousands of keys, half of a point's time is a wait for memory: so start on the next two models now."""
+    search.ahead[0] = search.ahead[1] = 0
     if len(order) < 3:
         return
     this, following, third = slots[order[0]], slots[order[1]], slots[order[2]]
@@ -73,7 +74,8 @@ def _look_ahead(table: Integers, slots: Integers, order: Integers) -> None:
         prefetch(table[third, MODEL_ADDRESS], _USUAL_MODEL_BYTES)
         prefetch(table[third, WINDOW_ADDRESS], _HEAD_AND_WEIGHTS_BYTES)
     if following != this and following >= 0:
-        prefetch_points(window_at(table[following, WINDOW_ADDRESS]))
+        points = window_at(table[following, WINDOW_ADDRESS]).points
+        search.ahead[0], search.ahead[1] = points.ctypes.data, points.ctypes.data + points.nbytes
 
 
 @inline_kernel

@@ -13,7 +13,7 @@ from gsilof.lof.density import forget_densities
 from gsilof.lof.lanes import FLOAT_LANES, bits_below, broadcast, load
 from gsilof.lof.memory import Block, Indices
 from gsilof.lof.nearest import ROUNDING_SLACK, append_positions, offer, select_nearest
-from gsilof.lof.search import COMPUTED, SCAN_WIDTH, Search, measure
+from gsilof.lof.search import COMPUTED, SCAN_WIDTH, Search, measure, prefetch_ahead
 from gsilof.lof.window import ARRANGE, ENTER, SEARCH, Window, call_plug_in, prefetch_list
 
 
@@ -25,6 +25,7 @@ def find_neighbours(window: Window, search: Search, point: Floats, weights: Floa
         return
     measure(window.points, window.head.size, point, weights, search.squares)
     search.counts[COMPUTED] += window.head.size
+    prefetch_ahead(search)
     select_nearest(search, window.head.size, window.head.k, search.neighbours, search.distances)
 
 

@@ -13,13 +13,15 @@ from gsilof.lof.lanes import (
     load,
     store,
 )
-from gsilof.lof.memory import Indices, array_at
+from gsilof.lof.memory import Indices, array_at, prefetch
 
 SCAN_WIDTH = 4 * FLOAT_LANES
 """Points measured in one step. Rows of points are padded to a multiple of it."""
 
 WORD = 64
 """Squares that selection compares in one step, a bit for each."""
+
+_PREFETCH_BYTES = 2048
 
 COMPUTED, PRUNED = range(2)
 
@@ -31,6 +33,8 @@ class Search(NamedTuple):
     """The addresses of the kernels that large windows need. It comes first, so it is at the search's own address."""
     counts: Integers
     """Distances COMPUTED and PRUNED so far."""
+    ahead: Integers
+    """Where the memory that the next search will scan begins and ends, less what has been prefetched."""
     point: Floats
     """A copy of the point to search for, where it is a member or goes to a plug-in. Its length is the search's size."""
     squares: Floats
@@ -51,6 +55,7 @@ def lay_out_search(address: int, size: int) -> tuple[Search, int]:
     room = 2 * size + 2 * WORD
     plug_ins, address = array_at(address, 3, np.int64)
     counts, address = array_at(address, 2, np.int64)
+    ahead, address = array_at(address, 2, np.int64)
     point, address = array_at(address, size, np.float64)
     squares, address = array_at(address, room, np.float64)
     candidates, address = array_at(address, room, np.int64)
@@ -60,8 +65,16 @@ def lay_out_search(address: int, size: int) -> tuple[Search, int]:
     order, address = array_at(address, room, np.int64)
     neighbours, address = array_at(address, room, np.uint16)
     distances, address = array_at(address, room, np.float64)
-    search = Search(plug_ins, counts, point, squares, candidates, values, ranks, ties, order, neighbours, distances)
-    return search, address
+    selection = candidates, values, ranks, ties, order
+    return Search(plug_ins, counts, ahead, point, squares, *selection, neighbours, distances), address
+
+
+@inline_kernel
+def prefetch_ahead(search: Search) -> None:
+    """Ask for a little more of `ahead`, between a point's steps. Asking for all at once would stall as a read does."""
+    size = min(search.ahead[1] - search.ahead[0], _PREFETCH_BYTES)
+    prefetch(search.ahead[0], size)
+    search.ahead[0] += size
 
 
 @entry_point

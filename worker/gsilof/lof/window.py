@@ -88,17 +88,12 @@ def tree_of(window: Window) -> tuple[Tree, Floats]:
 
 
 @inline_kernel
-def prefetch_points(window: Window) -> None:
-    """The first few features only: a longer scan is one that the CPU foresees by itself."""
-    for feature in range(min(len(window.points), 4)):
-        prefetch(window.points[feature].ctypes.data, 8 * min(window.head.size, 512))
-
-
-@inline_kernel
 def prefetch_list(window: Window, member: int) -> None:
     """Lists are read behind unpredictable branches, so unless they are asked for first, they arrive one by one."""
     prefetch(window.neighbours[member].ctypes.data, 1)
     prefetch(window.distances[member].ctypes.data, 2 * CACHE_LINE)
+    prefetch(window.mean_reach.ctypes.data + 8 * member, 1)
+    prefetch(window.k_distance.ctypes.data + 8 * member, 1)
 
 
 @inline_kernel
