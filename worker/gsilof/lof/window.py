@@ -105,8 +105,8 @@ def call_plug_in(address: int, window: Window, search: Search, arguments: tuple[
 
 def new_window(contents: Floats, capacity: int, k: int) -> tuple[Block, int]:
     """A window and its address. `contents` has a row of weights, then a row for each point, oldest first."""
-    size, has_tree = _window_bytes(contents.shape[1], capacity, k), capacity >= PRUNE_FROM
-    block, address = new_block(size + (_tree_bytes(contents.shape[1], capacity) if has_tree else 0))
+    has_tree = capacity >= PRUNE_FROM
+    block, address = new_block(_window_bytes(contents.shape[1], capacity, k, has_tree))
     _fill(address, contents, capacity, k, has_tree)
     return block, address
 
@@ -119,13 +119,9 @@ def window_contents(address: int) -> Floats:
 
 
 @entry_point
-def _window_bytes(dimensions: int, capacity: int, k: int) -> int:
-    return _lay_out(0, dimensions, capacity, k)[1]
-
-
-@entry_point
-def _tree_bytes(dimensions: int, capacity: int) -> int:
-    return _lay_out_tree(0, dimensions, capacity)[2]
+def _window_bytes(dimensions: int, capacity: int, k: int, has_tree: bool) -> int:
+    end = _lay_out(0, dimensions, capacity, k)[1]
+    return _lay_out_tree(end, dimensions, capacity)[2] if has_tree else end
 
 
 @entry_point
